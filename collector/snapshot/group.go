@@ -1,0 +1,156 @@
+package snapshot
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// GroupType is the membership protocol that a group's coordinator runs.
+type GroupType string
+
+// The group types, spelt as Kafka's tools print them in lower case.
+const (
+	Classic  GroupType = "classic"
+	Consumer GroupType = "consumer" // KIP-848
+	Share    GroupType = "share"
+	Streams  GroupType = "streams"
+)
+
+// The group states, spelt as Kafka does.
+const (
+	Empty               = "Empty"
+	Stable              = "Stable"
+	PreparingRebalance  = "PreparingRebalance"
+	CompletingRebalance = "CompletingRebalance"
+	Assigning           = "Assigning"
+	Reconciling         = "Reconciling"
+	NotReady            = "NotReady"
+	Dead                = "Dead"
+)
+
+// NoEpoch stands for a generation or epoch that the reply did not reveal.
+const NoEpoch = -1
+
+// Description is a group's membership as its coordinator described it.
+type Description struct {
+	Name string
+	Type GroupType
+	// ProtocolType is "consumer", "connect" and so on; empty for a group that
+	// only commits, as with manual assignment.
+	ProtocolType string
+	State        string
+	Assignor     string
+	Coordinator  int32
+	// Epoch is the group epoch. A classic group's reply has none: there it is one
+	// more than the highest generation in the members' subscriptions, or NoEpoch.
+	Epoch           int32
+	AssignmentEpoch int32
+	Members         []Member // by ID
+	// AssignmentKnown is false where the members' partitions cannot be told: in
+	// the middle of a classic rebalance, for protocols other than the consumer's,
+	// and where an assignment is malformed.
+	AssignmentKnown bool
+	// At is when the reply arrived.
+	At time.Time
+}
+
+// Rebalancing reports whether the group is between two settled states.
+func (d *Description) Rebalancing() bool {
+	switch d.State {
+	case PreparingRebalance, CompletingRebalance, Assigning, Reconciling:
+		return true
+	}
+	return false
+}
+
+// Member is one member of a group. Its topics are not subject to the topic filter.
+type Member struct {
+	ID, InstanceID, ClientID, Host, Rack string
+	// Epoch is the member epoch, or the generation that a classic member claimed
+	// when it last joined, or NoEpoch.
+	Epoch int32
+	// Subscription is sorted. It is nil where it is not known, and leaves out
+	// what a KIP-848 member's Pattern matches.
+	Subscription []string
+	Pattern      string
+	Assignment   []TopicPartitions // by topic
+	// Target is where a KIP-848 or streams member is heading.
+	Target []TopicPartitions
+}
+
+// TopicPartitions names some partitions of a topic, in ascending order.
+type TopicPartitions struct {
+	Topic      string
+	Partitions []int32
+}
+
+// Group is a group with its progress.
+type Group struct {
+	// Description holds the last one read; only Name is sure while Described is Unknown.
+	Description
+	Described Reading
+	// Commits says whether the group's commits could be fetched, and CommitsAt when they last were.
+	Commits   Reading
+	CommitsAt time.Time
+	Topics    []GroupTopic // by name
+}
+
+// GroupTopic is a group's progress on one topic.
+type GroupTopic struct {
+	Topic *Topic
+	// Subscribed is true if a member subscribes to the topic or holds some of it.
+	Subscribed bool
+	// Positions has, in ascending order, the partitions with a commit, and all
+	// the others too if the topic is Subscribed.
+	Positions []Position
+}
+
+// NoOwner is the owner of a partition that no member is known to hold.
+const NoOwner = -1
+
+// Position is a group's progress on one partition. Commit and Distance always
+// come from one poll, the commit read first.
+type Position struct {
+	// Commit is the committed offset, or a share group's start offset.
+	Commit int64
+	// Distance is the high watermark minus Commit, so negative for a commit past
+	// the end. For a share group it is the lag that the broker reports.
+	Distance int64
+	// ReadAt is when the pair was read, in Unix seconds.
+	ReadAt    uint32
+	Partition int32
+	// Owner indexes the group's Members, or is NoOwner. Of the several members
+	// that share a partition in a share group it names one.
+	Owner int32
+	// Committed is false if the group has no commit here.
+	Committed bool
+	// Reading covers Commit and Distance. It is Unknown without a commit.
+	Reading Reading
+}
+
+// Topic returns the group's progress on the named topic, or nil.
+func (g *Group) Topic(name string) *GroupTopic {
+	i, found := slices.BinarySearchFunc(g.Topics, name, func(t GroupTopic, name string) int {
+		return strings.Compare(t.Topic.Name, name)
+	})
+	if !found {
+		return nil
+	}
+	return &g.Topics[i]
+}
+
+// Position returns the progress on a partition, or nil.
+func (t *GroupTopic) Position(partition int32) *Position {
+	if int(partition) < len(t.Positions) && partition >= 0 && t.Positions[partition].Partition == partition {
+		return &t.Positions[partition]
+	}
+	i, found := slices.BinarySearchFunc(t.Positions, partition, func(p Position, partition int32) int {
+		return cmp.Compare(p.Partition, partition)
+	})
+	if !found {
+		return nil
+	}
+	return &t.Positions[i]
+}

@@ -1,0 +1,86 @@
+// Package kafka connects to a cluster and sends single requests to chosen brokers.
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// DefaultTimeout bounds a request, connecting and logging in included.
+const DefaultTimeout = 5 * time.Second
+
+// Connector opens clients to one cluster. They share credentials and statistics.
+type Connector struct {
+	options []kgo.Opt
+	timeout time.Duration
+	stats   *Stats
+}
+
+// NewConnector validates the settings. It does not touch the network.
+func NewConnector(config Config, timeout time.Duration, log *slog.Logger) (*Connector, error) {
+	options, err := config.options(log)
+	if err != nil {
+		return nil, err
+	}
+	stats := newStats(log)
+	options = append(options, kgo.WithHooks(stats), kgo.DisableClientMetrics())
+	return &Connector{options: options, timeout: timeout, stats: stats}, nil
+}
+
+// Stats returns the counts for all of the connector's clients.
+func (c *Connector) Stats() *Stats { return c.stats }
+
+// Open returns a client with connections of its own. A broker answers one
+// request at a time on a connection, so work that must not wait for other work
+// takes its own client.
+func (c *Connector) Open(extra ...kgo.Opt) (*Client, error) {
+	client, err := kgo.NewClient(slices.Concat(c.options, extra)...)
+	if err != nil {
+		return nil, fmt.Errorf("configuring the Kafka client: %w", err)
+	}
+	return &Client{Client: client, timeout: c.timeout, stats: c.stats}, nil
+}
+
+// Client is a franz-go client whose failures are counted.
+type Client struct {
+	*kgo.Client
+	timeout time.Duration
+	stats   *Stats
+}
+
+// Ask sends one request to one broker, without retries, and counts a failure to get a reply.
+func Ask[Response kmsg.Response](ctx context.Context, client *Client, broker int32, request kmsg.Request) (Response, error) {
+	return AskVia[Response](ctx, client, client.Broker(int(broker)), request)
+}
+
+// AskVia is Ask for any receiver, such as a seed broker.
+func AskVia[Response kmsg.Response](ctx context.Context, client *Client, via kmsg.Requestor, request kmsg.Request) (Response, error) {
+	bounded, cancel := context.WithTimeout(ctx, client.timeout)
+	defer cancel()
+	response, err := via.Request(bounded, request)
+	if err != nil {
+		if ctx.Err() == nil {
+			client.stats.fail(kmsg.Key(request.Key()), err)
+		}
+		var none Response
+		return none, err
+	}
+	return response.(Response), nil
+}
+
+// Check turns an error code in a reply into an error, and counts it.
+func (c *Client) Check(key kmsg.Key, code int16) error {
+	if code == 0 {
+		return nil
+	}
+	err := kerr.ErrorForCode(code)
+	c.stats.fail(key, err)
+	return err
+}
