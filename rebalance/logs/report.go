@@ -1,0 +1,104 @@
+package logs
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Report is what the logs have told, apart from rebalances. It never changes once built.
+type Report struct {
+	Sources []SourceReport `json:"sources"` // in the order of the settings
+	Groups  []GroupReport  `json:"groups"`  // by name
+}
+
+// SourceReport counts the lines of one glob, topic or file.
+type SourceReport struct {
+	Name string `json:"name"`
+	// Files is how many files are open; 0 for a topic.
+	Files int `json:"files"`
+	// Read counts all lines, and Matched those that hold a known message.
+	Read    uint64  `json:"lines_read"`
+	Matched uint64  `json:"lines_matched"`
+	Dropped Dropped `json:"lines_dropped"`
+	// Problems says, by name, what cannot be read now.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// Dropped counts the lines that could not be used.
+type Dropped struct {
+	TooLong uint64 `json:"too_long"`
+	Binary  uint64 `json:"binary"`
+	// NoGroup lines hold a known message whose group could not be told.
+	NoGroup uint64 `json:"no_group"`
+	// UnknownGroup lines name a group that the cluster does not have, or one too many.
+	UnknownGroup uint64 `json:"unknown_group"`
+}
+
+// GroupReport is what a group's members logged.
+type GroupReport struct {
+	Name             string `json:"group"`
+	FailedCommits    Tally  `json:"failed_commits"`
+	LostPartitions   Tally  `json:"lost_partitions"`
+	OutOfRangeResets Tally  `json:"out_of_range_resets"`
+	// Clients has the latest settings of each client ID, by that ID.
+	Clients []Client `json:"clients,omitempty"`
+}
+
+// Tally is a count, with the time at which it last rose.
+type Tally struct {
+	Count uint64    `json:"count"`
+	Last  time.Time `json:"last,omitzero"`
+}
+
+// Client is a consumer's settings as it logged them when it started.
+type Client struct {
+	ID string    `json:"client"`
+	At time.Time `json:"at,omitzero"`
+	// Settings has the keys of the allow-list, such as "max.poll.records", with their
+	// values as printed. A setting that was printed as null or empty is absent.
+	Settings map[string]string `json:"settings"`
+}
+
+// Group returns the named group, or nil. The report may be nil.
+func (r *Report) Group(name string) *GroupReport {
+	if r == nil {
+		return nil
+	}
+	i, found := slices.BinarySearchFunc(r.Groups, name, func(g GroupReport, name string) int {
+		return strings.Compare(g.Name, name)
+	})
+	if !found {
+		return nil
+	}
+	return &r.Groups[i]
+}
+
+// Int returns a numeric setting.
+func (c Client) Int(key string) (value int64, ok bool) {
+	value, err := strconv.ParseInt(c.Settings[key], 10, 64)
+	return value, err == nil
+}
+
+// Duration returns a setting that is given in milliseconds.
+func (c Client) Duration(key string) (value time.Duration, ok bool) {
+	milliseconds, ok := c.Int(key)
+	return time.Duration(milliseconds) * time.Millisecond, ok
+}
+
+// allowedSetting reports whether a consumer setting may be kept. Dumps also hold
+// addresses, principals and paths to keys, so nothing else is.
+func allowedSetting(key string) bool {
+	switch key {
+	case "group.id", "client.id", "group.instance.id", "client.rack",
+		"group.protocol", "group.remote.assignor", "partition.assignment.strategy",
+		"max.poll.records", "max.poll.interval.ms", "session.timeout.ms", "heartbeat.interval.ms",
+		"enable.auto.commit", "auto.commit.interval.ms", "auto.offset.reset", "isolation.level",
+		"fetch.min.bytes", "fetch.max.wait.ms", "fetch.max.bytes", "max.partition.fetch.bytes",
+		"request.timeout.ms", "default.api.timeout.ms", "metadata.max.age.ms",
+		"receive.buffer.bytes", "send.buffer.bytes":
+		return true
+	}
+	return false
+}
