@@ -1,0 +1,143 @@
+package lagcalc
+
+import (
+	"time"
+
+	"lagscope/collector/snapshot"
+)
+
+// Report says how late every group of one snapshot is. It never changes.
+type Report struct {
+	// Snapshot is the poll that the report describes. It can be one poll older
+	// than the newest, so index this one.
+	Snapshot *snapshot.Cluster
+	// Groups is parallel to Snapshot.Groups.
+	Groups []GroupReport
+	// Ages counts the committed partitions by how their age was found.
+	Ages [AgeSources]int
+}
+
+// Group returns the named group and its report, or two nils. The report may be nil.
+func (r *Report) Group(name string) (*snapshot.Group, *GroupReport) {
+	if r == nil {
+		return nil, nil
+	}
+	i, found := r.Snapshot.GroupIndex(name)
+	if !found {
+		return nil, nil
+	}
+	return r.Snapshot.Groups[i], &r.Groups[i]
+}
+
+// Figure is a number that may not be known.
+type Figure struct {
+	Value float64
+	Known bool
+}
+
+func known(value float64) Figure { return Figure{Value: value, Known: true} }
+
+// Totals sums up some partitions. A partition without a commit is in none of them.
+type Totals struct {
+	// Counted is false if there is no commit, or if a reading was withdrawn. The
+	// four counts below mean nothing then.
+	Counted bool
+	// Backlog is the offsets still to read. It leaves out what expired, what is
+	// Held, and a remainder of transaction markers and aborted records.
+	Backlog int64
+	// Expired is the offsets that were deleted before the group committed them.
+	Expired int64
+	// Unverified is the offsets, of Backlog or Expired, that may be only markers.
+	Unverified int64
+	// Held is the offsets behind an open transaction.
+	Held int64
+
+	// MaxAge is the greatest age in seconds, leaving out unverified partitions.
+	MaxAge Figure
+	// HeldFor is how long, in seconds, the oldest open transaction has been seen to hold offsets back.
+	HeldFor float64
+	// ProduceRate and ConsumeRate are offsets a second, smoothed. They need two polls.
+	ProduceRate, ConsumeRate Figure
+	// CatchUp is the seconds until the backlog is gone; unknown unless it is draining.
+	CatchUp Figure
+	// Headroom is the seconds until retention may delete an unread record if the
+	// commits stay where they are; unknown without a backlog.
+	Headroom Figure
+}
+
+// GroupReport is the verdict on one group. Its Totals leave out unsubscribed topics.
+type GroupReport struct {
+	Status Status
+	Reason Reason
+	// Since is the first poll that gave this status.
+	Since time.Time
+	// Worst is the partition that decided the status, or else the oldest.
+	// Affected counts the partitions that share its verdict; 0 if that is ok.
+	Worst    Place
+	Affected int
+	// Waited is how long Worst has had data waiting under a commit that stands
+	// still, and Patience how long it may before it is stalled or stopped.
+	Waited, Patience time.Duration
+
+	Totals
+	// Topics is parallel to the snapshot group's Topics.
+	Topics []TopicReport
+
+	// Rewinds counts the polls at which some commit had moved back.
+	Rewinds    uint32
+	LastRewind Rewind
+	// LastActive is when the group last had a member or committed; zero if not seen.
+	LastActive time.Time
+	// OffsetsExpire is when an empty group's commits may be deleted; zero if not known.
+	OffsetsExpire time.Time
+	Chart         Chart
+}
+
+// Place names a partition. Topic is empty if there is none.
+type Place struct {
+	Topic     string
+	Partition int32
+}
+
+// Rewind is a move back of a group's commits. At is zero if there was none.
+type Rewind struct {
+	At time.Time
+	// Topic is one of the topics concerned, and Offsets the distance over all of them.
+	Topic   string
+	Offsets int64
+}
+
+// TopicReport is a group's lateness on one topic.
+type TopicReport struct {
+	// Unsubscribed marks a topic that the group's members no longer read. It
+	// has its figures, and no say in the group's.
+	Unsubscribed bool
+	Totals
+	// Partitions is parallel to the snapshot's Positions.
+	Partitions []PartitionReport
+}
+
+// PartitionReport is a group's lateness on one partition.
+type PartitionReport struct {
+	// Age is the seconds that the oldest unread record has waited; 0 if there is
+	// none. It means nothing unless Source.Known().
+	Age     float32
+	Source  AgeSource
+	Verdict Status
+	// Unverified marks a small remainder that may be only transaction markers.
+	Unverified bool
+	// Held is true if an open transaction holds offsets back.
+	Held bool
+}
+
+// Chart is a group's recent lag, oldest first. Point i covers Step from Start + i*Step.
+type Chart struct {
+	Start  time.Time
+	Step   time.Duration
+	Points []ChartPoint
+}
+
+// ChartPoint has the greatest MaxAge and Backlog of its step; each is negative if not known.
+type ChartPoint struct {
+	Age, Backlog float32
+}
