@@ -3,9 +3,11 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -15,6 +17,8 @@ import (
 
 // DefaultTimeout bounds a request, connecting and logging in included.
 const DefaultTimeout = 5 * time.Second
+
+const refreshEvery = 10 * time.Second
 
 // Connector opens clients to one cluster. They share credentials and statistics.
 type Connector struct {
@@ -51,8 +55,9 @@ func (c *Connector) Open(extra ...kgo.Opt) (*Client, error) {
 // Client is a franz-go client whose failures are counted.
 type Client struct {
 	*kgo.Client
-	timeout time.Duration
-	stats   *Stats
+	timeout     time.Duration
+	stats       *Stats
+	refreshedAt atomic.Int64
 }
 
 // Ask sends one request to one broker, without retries, and counts a failure to get a reply.
@@ -68,12 +73,38 @@ func AskVia[Response kmsg.Response](ctx context.Context, client *Client, via kms
 	if err != nil {
 		if ctx.Err() == nil {
 			client.stats.fail(kmsg.Key(request.Key()), err)
+			client.refreshAddresses()
 		}
 		var none Response
-		return none, err
+		return none, noReply{err}
 	}
 	return response.(Response), nil
 }
+
+// refreshAddresses finds a broker that came back elsewhere, which franz-go would
+// otherwise notice only after five minutes.
+func (c *Client) refreshAddresses() {
+	if due(&c.refreshedAt, time.Now(), refreshEvery) {
+		c.ForceMetadataRefresh()
+	}
+}
+
+// Denied reports whether the cause of err is a missing right. Brokers log each
+// denial, so callers should wait before they ask again.
+func Denied(err error) bool {
+	return errors.Is(err, kerr.GroupAuthorizationFailed) || errors.Is(err, kerr.TopicAuthorizationFailed) ||
+		errors.Is(err, kerr.ClusterAuthorizationFailed)
+}
+
+// Unreachable reports whether err is the lack of a reply rather than an error in one.
+func Unreachable(err error) bool {
+	var failure noReply
+	return errors.As(err, &failure)
+}
+
+type noReply struct{ error }
+
+func (n noReply) Unwrap() error { return n.error }
 
 // Check turns an error code in a reply into an error, and counts it.
 func (c *Client) Check(key kmsg.Key, code int16) error {

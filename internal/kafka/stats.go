@@ -48,13 +48,18 @@ func (s *Stats) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) 
 func (s *Stats) fail(key kmsg.Key, err error) {
 	stats, now := &s.byKey[key], time.Now()
 	failed := stats.failed.Add(1)
-	last := stats.loggedAt.Load()
-	if now.Sub(time.Unix(0, last)) < logEvery || !stats.loggedAt.CompareAndSwap(last, now.UnixNano()) {
+	if !due(&stats.loggedAt, now, logEvery) {
 		return
 	}
 	failure := &Failure{At: now, Request: key.Name(), Reason: Explain(err)}
 	s.lastError.Store(failure)
 	s.log.Warn("Kafka request failed", "request", failure.Request, "err", failure.Reason, "failures", failed)
+}
+
+// due lets one caller through in each period.
+func due(lastAt *atomic.Int64, now time.Time, period time.Duration) bool {
+	last := lastAt.Load()
+	return now.Sub(time.Unix(0, last)) >= period && lastAt.CompareAndSwap(last, now.UnixNano())
 }
 
 // LastFailure returns the failure that was logged last, or nil.

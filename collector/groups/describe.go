@@ -1,0 +1,150 @@
+package groups
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagscope/collector/snapshot"
+	"lagscope/internal/kafka"
+)
+
+// describeBatch keeps a reply small even where members carry large subscriptions.
+const describeBatch = 1000
+
+var (
+	// ErrNotFound means that the coordinator has no group of that name and type:
+	// it was deleted, or it changed protocol after it was listed.
+	ErrNotFound = errors.New("no such group")
+	// ErrUnknownType means that the group is of a type newer than this program.
+	ErrUnknownType = errors.New("unknown group type")
+
+	errNotInReply = errors.New("the reply left the group out")
+)
+
+// Result is one group's description, or why there is none.
+type Result struct {
+	Description snapshot.Description
+	Err         error
+}
+
+// described is one group of a reply, before its error code is looked at.
+type described struct {
+	snapshot.Description
+	code int16
+}
+
+type describer struct {
+	key kmsg.Key
+	ask func(ctx context.Context, client *kafka.Client, broker int32, names []string) ([]described, error)
+}
+
+func describerOf(kind snapshot.GroupType) (describer, bool) {
+	switch kind {
+	case snapshot.Classic:
+		return describer{kmsg.DescribeGroups, describeClassic}, true
+	case snapshot.Consumer:
+		return describer{kmsg.ConsumerGroupDescribe, describeConsumer}, true
+	case snapshot.Share:
+		return describer{kmsg.ShareGroupDescribe, describeShare}, true
+	case snapshot.Streams:
+		return describer{kmsg.StreamsGroupDescribe, describeStreams}, true
+	}
+	return describer{}, false
+}
+
+// Describe asks their coordinator about distinct groups, with one request for
+// each type. Only Name and Type of each are used. Results are in the same order.
+func Describe(ctx context.Context, client *kafka.Client, broker int32, listed []Listed) []Result {
+	results := make([]Result, len(listed))
+	places := make(map[string]*Result, len(listed))
+	namesByType := map[snapshot.GroupType][]string{}
+	for i, group := range listed {
+		results[i] = Result{snapshot.Description{Name: group.Name, Type: group.Type}, errNotInReply}
+		places[group.Name] = &results[i]
+		namesByType[group.Type] = append(namesByType[group.Type], group.Name)
+	}
+	for kind, names := range namesByType {
+		how, known := describerOf(kind)
+		var failure error
+		if !known {
+			failure = ErrUnknownType
+		}
+		for batch := range slices.Chunk(names, describeBatch) {
+			var reply []described
+			// A broker that failed one batch would only time out on the next.
+			if failure == nil {
+				reply, failure = how.ask(ctx, client, broker, batch)
+			}
+			if failure != nil {
+				for _, name := range batch {
+					places[name].Err = failure
+				}
+			}
+			at := time.Now()
+			for _, group := range reply {
+				if place := places[group.Name]; place != nil {
+					group.Type, group.Coordinator, group.At = kind, broker, at
+					*place = group.result(client, how.key)
+				}
+			}
+		}
+	}
+	return results
+}
+
+func (d described) result(client *kafka.Client, key kmsg.Key) Result {
+	d.State = spellState(d.State)
+	if d.code == kerr.GroupIDNotFound.Code || d.code == 0 && d.State == snapshot.Dead {
+		return Result{d.Description, ErrNotFound}
+	}
+	slices.SortFunc(d.Members, func(a, b snapshot.Member) int { return strings.Compare(a.ID, b.ID) })
+	for i := range d.Members {
+		member := &d.Members[i]
+		member.Host = strings.TrimPrefix(member.Host, "/")
+		// Members nearly always agree, and a large group would hold the list once for each.
+		if i > 0 && len(member.Subscription) > 0 && slices.Equal(member.Subscription, d.Members[i-1].Subscription) {
+			member.Subscription = d.Members[i-1].Subscription
+		}
+	}
+	return Result{d.Description, client.Check(key, d.code)}
+}
+
+// tidy sorts an assignment, and drops what a faulty assignor repeated or made up.
+func tidy(assignment []snapshot.TopicPartitions) []snapshot.TopicPartitions {
+	slices.SortFunc(assignment, func(a, b snapshot.TopicPartitions) int { return strings.Compare(a.Topic, b.Topic) })
+	merged := assignment[:0]
+	for _, topic := range assignment {
+		topic.Partitions = slices.DeleteFunc(topic.Partitions, func(partition int32) bool { return partition < 0 })
+		if last := len(merged) - 1; last >= 0 && merged[last].Topic == topic.Topic {
+			merged[last].Partitions = append(merged[last].Partitions, topic.Partitions...)
+		} else if len(topic.Partitions) > 0 {
+			merged = append(merged, topic)
+		}
+	}
+	for i := range merged {
+		slices.Sort(merged[i].Partitions)
+		merged[i].Partitions = slices.Compact(merged[i].Partitions)
+	}
+	return merged
+}
+
+func sortedSet(names []string) []string {
+	if names == nil {
+		return []string{}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func text(nullable *string) string {
+	if nullable == nil {
+		return ""
+	}
+	return *nullable
+}
