@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -153,4 +154,21 @@ func (t *GroupTopic) Position(partition int32) *Position {
 		return nil
 	}
 	return &t.Positions[i]
+}
+
+// PositionsOf yields the positions that are assigned to a member.
+func (g *Group) PositionsOf(member *Member) iter.Seq[*Position] {
+	return func(yield func(*Position) bool) {
+		for _, held := range member.Assignment {
+			progress := g.Topic(held.Topic)
+			if progress == nil {
+				continue
+			}
+			for _, partition := range held.Partitions {
+				if position := progress.Position(partition); position != nil && !yield(position) {
+					return
+				}
+			}
+		}
+	}
 }

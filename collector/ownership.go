@@ -1,0 +1,99 @@
+package collector
+
+import (
+	"slices"
+
+	"lagscope/collector/snapshot"
+)
+
+// layOut joins a group's commits with its members' subscriptions and assignments.
+func (p *poll) layOut(group *pendingGroup) {
+	group.Topics = sortTopics(group.Topics)
+	if len(group.Members) == 0 {
+		return
+	}
+	subscribed := subscribedTopics(group)
+	for _, name := range subscribed {
+		if topic := p.next.Topic(name); topic != nil {
+			group.Topics = append(group.Topics, snapshot.GroupTopic{Topic: topic})
+		}
+	}
+	// The sort is stable, so of two entries for one topic the one with the commits stays.
+	group.Topics = sortTopics(group.Topics)
+	for i := range group.Topics {
+		progress := &group.Topics[i]
+		if _, progress.Subscribed = slices.BinarySearch(subscribed, progress.Topic.Name); progress.Subscribed {
+			addUncommitted(progress)
+		}
+	}
+	if anyOwner := setOwners(group.Group); p.config.AssignedOnly {
+		keepAssigned(group, anyOwner)
+	}
+}
+
+// subscribedTopics returns a sorted set.
+func subscribedTopics(group *pendingGroup) []string {
+	var names []string
+	for i := range group.Members {
+		member := &group.Members[i]
+		if i == 0 || !slices.Equal(member.Subscription, group.Members[i-1].Subscription) {
+			names = append(names, member.Subscription...)
+		}
+		for _, held := range member.Assignment {
+			names = append(names, held.Topic)
+		}
+		for _, target := range member.Target {
+			names = append(names, target.Topic)
+		}
+	}
+	// A classic group hides its subscriptions while it rebalances.
+	if !group.AssignmentKnown && group.Rebalancing() {
+		for _, last := range group.last.Topics {
+			if last.Subscribed {
+				names = append(names, last.Topic.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func addUncommitted(progress *snapshot.GroupTopic) {
+	if len(progress.Positions) == len(progress.Topic.Partitions) {
+		return
+	}
+	all := make([]snapshot.Position, len(progress.Topic.Partitions))
+	for i := range all {
+		all[i] = snapshot.Position{Partition: int32(i), Owner: snapshot.NoOwner}
+	}
+	for _, committed := range progress.Positions {
+		all[committed.Partition] = committed
+	}
+	progress.Positions = all
+}
+
+func setOwners(group *snapshot.Group) (anyOwner bool) {
+	for member := range group.Members {
+		for position := range group.PositionsOf(&group.Members[member]) {
+			position.Owner, anyOwner = int32(member), true
+		}
+	}
+	return anyOwner
+}
+
+// keepAssigned holds on to the last selection through a rebalance, so that sums do not jump.
+func keepAssigned(group *pendingGroup, anyOwner bool) {
+	rebalancing := group.Rebalancing() && len(group.last.Topics) > 0
+	if !anyOwner && !rebalancing {
+		return
+	}
+	for i := range group.Topics {
+		progress := &group.Topics[i]
+		last := lastProgress(group.last, progress.Topic)
+		progress.Positions = slices.DeleteFunc(progress.Positions, func(position snapshot.Position) bool {
+			wasKept := rebalancing && last != nil && last.Position(position.Partition) != nil
+			return position.Owner == snapshot.NoOwner && !wasKept
+		})
+	}
+	group.Topics = slices.DeleteFunc(group.Topics, func(progress snapshot.GroupTopic) bool { return len(progress.Positions) == 0 })
+}

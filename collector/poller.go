@@ -1,0 +1,122 @@
+// Package collector polls a cluster into an immutable snapshot.
+package collector
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"lagscope/collector/snapshot"
+	"lagscope/internal/filter"
+	"lagscope/internal/kafka"
+)
+
+// Config says what a Poller collects.
+type Config struct {
+	Filter *filter.Filter
+	// AssignedOnly leaves out the partitions that no member holds, in groups that hold any.
+	AssignedOnly bool
+	// Now is the clock by which readings age.
+	Now func() time.Time
+}
+
+// Poller takes snapshots of one cluster, one at a time.
+type Poller struct {
+	client *kafka.Client
+	config Config
+	last   *snapshot.Cluster
+	// responsive holds the brokers that answered the last poll.
+	responsive      []int32
+	deniedDescribes *denials
+	deniedCommits   *denials
+}
+
+// NewPoller returns a Poller that has seen nothing yet.
+func NewPoller(client *kafka.Client, config Config) *Poller {
+	return &Poller{
+		client: client, config: config, last: &snapshot.Cluster{},
+		deniedDescribes: newDenials(), deniedCommits: newDenials(),
+	}
+}
+
+// poll is the state of one call to Poll.
+type poll struct {
+	*Poller
+	startedAt time.Time
+	next      *snapshot.Cluster
+	// topicsByID has the topics of next.
+	topicsByID map[snapshot.TopicID]*snapshot.Topic
+	// unreachable holds the brokers that failed to answer; each costs one time-out a poll at most.
+	unreachable sync.Map
+	incomplete  atomic.Bool
+}
+
+// Poll reads the cluster. It always returns a snapshot: what could not be read
+// is carried over from the last one and marked so.
+func (p *Poller) Poll(ctx context.Context) *snapshot.Cluster {
+	current := &poll{Poller: p, startedAt: p.config.Now(), next: &snapshot.Cluster{LastComplete: p.last.LastComplete}}
+	next := current.next
+	p.deniedDescribes.expire(current.startedAt)
+	p.deniedCommits.expire(current.startedAt)
+
+	current.readMetadata(ctx)
+	// Commits come first: a watermark read before them could make lag negative.
+	current.readGroups(ctx)
+	current.readWatermarks(ctx)
+	for _, group := range next.Groups {
+		current.measure(group)
+	}
+
+	next.At = p.config.Now()
+	next.Duration = next.At.Sub(current.startedAt)
+	if !current.incomplete.Load() {
+		next.LastComplete = next.At
+	}
+	p.responsive = current.reachableBrokers()
+	p.last = next
+	return next
+}
+
+// note records the outcome of a request. A missing right does not make a poll
+// incomplete, or one hidden group would have the whole exporter look stale for good.
+func (p *poll) note(broker int32, err error) {
+	if err != nil && !kafka.Denied(err) {
+		p.incomplete.Store(true)
+	}
+	if kafka.Unreachable(err) {
+		p.unreachable.Store(broker, true)
+	}
+}
+
+func (p *poll) reachable(broker int32) bool {
+	_, failed := p.unreachable.Load(broker)
+	return p.next.Up && !failed
+}
+
+func (p *poll) reachableBrokers() []int32 {
+	var brokers []int32
+	for _, broker := range p.next.Brokers {
+		if p.reachable(broker.ID) {
+			brokers = append(brokers, broker.ID)
+		}
+	}
+	return brokers
+}
+
+// eachBroker does the work for all brokers at once, so that a slow one delays no other.
+func (p *poll) eachBroker(work func(broker int32)) {
+	var workers sync.WaitGroup
+	for _, broker := range p.reachableBrokers() {
+		workers.Go(func() { work(broker) })
+	}
+	workers.Wait()
+}
+
+// aged is the reading of a value that this poll failed to refresh.
+func (p *poll) aged(was snapshot.Reading, readAt time.Time) snapshot.Reading {
+	if was.Known() && p.startedAt.Sub(readAt) < snapshot.MaxStaleness {
+		return snapshot.Stale
+	}
+	return snapshot.Unknown
+}

@@ -1,0 +1,125 @@
+package collector
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"lagscope/collector/snapshot"
+)
+
+// topicProgress gathers a group's commits on one topic from a reply. It ignores
+// a topic that is filtered out or newer than this poll's metadata.
+type topicProgress struct {
+	snapshot.GroupTopic
+	poll  *poll
+	group *pendingGroup
+}
+
+func (p *poll) startTopic(group *pendingGroup, name string, id snapshot.TopicID, size int) topicProgress {
+	progress := topicProgress{poll: p, group: group}
+	if name != "" {
+		progress.Topic = p.next.Topic(name)
+	} else if id != (snapshot.TopicID{}) {
+		progress.Topic = p.topicsByID[id]
+	}
+	if progress.Topic != nil {
+		progress.Positions = make([]snapshot.Position, 0, size)
+	}
+	return progress
+}
+
+func (t *topicProgress) has(partition int32) bool {
+	return t.Topic != nil && partition >= 0 && int(partition) < len(t.Topic.Partitions)
+}
+
+// add takes a negative offset for no commit: Kafka stores whatever a client sends.
+func (t *topicProgress) add(partition int32, offset, distance int64) {
+	if t.has(partition) && offset >= 0 {
+		t.Positions = append(t.Positions, snapshot.Position{
+			Partition: partition, Commit: offset, Distance: distance, Committed: true,
+			Reading: snapshot.Fresh, ReadAt: uint32(t.poll.startedAt.Unix()), Owner: snapshot.NoOwner,
+		})
+	}
+}
+
+func (t *topicProgress) fail(partition int32, mayHaveCommit bool) {
+	if t.has(partition) && mayHaveCommit {
+		t.Positions = append(t.Positions, t.poll.lastPosition(lastProgress(t.group.last, t.Topic), partition))
+	}
+}
+
+func (t *topicProgress) finish() {
+	if len(t.Positions) == 0 {
+		return
+	}
+	slices.SortFunc(t.Positions, func(a, b snapshot.Position) int { return cmp.Compare(a.Partition, b.Partition) })
+	t.Positions = slices.CompactFunc(t.Positions, func(a, b snapshot.Position) bool { return a.Partition == b.Partition })
+	t.group.Topics = append(t.group.Topics, t.GroupTopic)
+}
+
+// lastProgress returns nil if the topic is new to the group, or was recreated.
+func lastProgress(last *snapshot.Group, topic *snapshot.Topic) *snapshot.GroupTopic {
+	if last == nil {
+		return nil
+	}
+	if progress := last.Topic(topic.Name); progress != nil && progress.Topic.ID == topic.ID {
+		return progress
+	}
+	return nil
+}
+
+// lastPosition stands in for a committed position that could not be refreshed.
+func (p *poll) lastPosition(last *snapshot.GroupTopic, partition int32) snapshot.Position {
+	position := snapshot.Position{Partition: partition}
+	if last != nil {
+		if was := last.Position(partition); was != nil {
+			position = *was
+		}
+	}
+	position.Committed, position.Owner = true, snapshot.NoOwner
+	position.Reading = p.aged(position.Reading, time.Unix(int64(position.ReadAt), 0))
+	return position
+}
+
+// carryCommits gives a group whose commits could not be fetched its last ones.
+func (p *poll) carryCommits(group *pendingGroup) {
+	for _, last := range group.last.Topics {
+		progress := p.startTopic(group, last.Topic.Name, last.Topic.ID, len(last.Positions))
+		if progress.Topic == nil || progress.Topic.ID != last.Topic.ID {
+			continue
+		}
+		for _, position := range last.Positions {
+			progress.fail(position.Partition, position.Committed)
+		}
+		progress.finish()
+	}
+}
+
+// measure sets fresh commits against fresh watermarks, and only against those.
+func (p *poll) measure(group *snapshot.Group) {
+	if group.Type == snapshot.Share {
+		return
+	}
+	for _, progress := range group.Topics {
+		for i := range progress.Positions {
+			position := &progress.Positions[i]
+			if position.Reading != snapshot.Fresh {
+				continue
+			}
+			if partition := &progress.Topic.Partitions[position.Partition]; partition.Reading == snapshot.Fresh {
+				position.Distance = partition.End - position.Commit
+				continue
+			}
+			owner := position.Owner
+			*position = p.lastPosition(lastProgress(p.last.Group(group.Name), progress.Topic), position.Partition)
+			position.Owner = owner
+		}
+	}
+}
+
+func sortTopics(topics []snapshot.GroupTopic) []snapshot.GroupTopic {
+	slices.SortStableFunc(topics, func(a, b snapshot.GroupTopic) int { return strings.Compare(a.Topic.Name, b.Topic.Name) })
+	return slices.CompactFunc(topics, func(a, b snapshot.GroupTopic) bool { return a.Topic == b.Topic })
+}
