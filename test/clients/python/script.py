@@ -1,0 +1,66 @@
+"""The Python side of the line protocol that package clients describes."""
+
+import queue
+import sys
+import threading
+import time
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+
+class Consumer(Protocol):
+    def subscribe(self, topics: list[str]) -> None: ...
+
+    def poll(self) -> int:
+        """Wait briefly for records and return how many came."""
+
+    def commit(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def settings() -> dict[str, str]:
+    return dict(argument.split("=", 1) for argument in sys.argv[1:])
+
+
+def say(*words: object) -> None:
+    sys.stdout.write(" ".join(map(str, words)) + "\n")
+    sys.stdout.flush()
+
+
+def report(change: str, partitions: Iterable[Any]) -> None:
+    say(change, time.time_ns() // 1_000_000, *(f"{p.topic}:{p.partition}" for p in partitions))
+
+
+def read(commands: queue.Queue[list[str]]) -> None:
+    for line in sys.stdin:
+        commands.put(line.split())
+    commands.put(["close"])
+
+
+def run(consumer: Consumer) -> None:
+    commands: queue.Queue[list[str]] = queue.Queue()
+    threading.Thread(target=read, args=(commands,), daemon=True).start()
+    polling, delay = False, 0.0
+    say("done")
+    while True:
+        if polling:
+            time.sleep(delay * consumer.poll())
+            if commands.empty():
+                continue
+        match commands.get():
+            case ["subscribe", topics]:
+                consumer.subscribe(topics.split(","))
+                polling = True
+            case ["delay", milliseconds]:
+                delay = int(milliseconds) / 1000
+            case ["block"]:
+                polling = False
+            case ["resume"]:
+                polling = True
+            case ["commit"]:
+                consumer.commit()
+            case ["close"]:
+                consumer.close()
+                return
+        say("done")
