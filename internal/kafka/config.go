@@ -79,7 +79,7 @@ func (c Config) options(log *slog.Logger) ([]kgo.Opt, error) {
 		}
 		options = append(options, kgo.SASL(mechanism))
 	}
-	for _, warning := range c.warnings() {
+	for _, warning := range c.Warnings() {
 		log.Warn(warning)
 	}
 	return options, nil
@@ -98,8 +98,8 @@ func validateSeeds(seeds []string) error {
 	return kgo.ValidateOpts(kgo.SeedBrokers(seeds...))
 }
 
-// warnings lists what is allowed, but less safe than the settings make it look.
-func (c Config) warnings() []string {
+// Warnings lists what is allowed, but less safe than the settings make it look.
+func (c Config) Warnings() []string {
 	var warnings []string
 	if !c.UsesTLS() && c.TLS.configured() {
 		warnings = append(warnings, "TLS is turned off, so its settings are ignored and connections are not encrypted")

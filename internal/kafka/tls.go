@@ -54,7 +54,7 @@ func (t TLS) fingerprint() [sha256.Size]byte {
 	return sha256.Sum256(sums)
 }
 
-func (t TLS) load(log *slog.Logger) (*tls.Config, error) {
+func (t TLS) load() (*tls.Config, error) {
 	roots, err := t.roots()
 	if err != nil {
 		return nil, err
@@ -63,17 +63,18 @@ func (t TLS) load(log *slog.Logger) (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if certificate.Leaf == nil && t.CertFile != "" {
-		log.Warn("Connecting without a client certificate: its files are missing or empty", "cert", t.CertFile, "key", t.KeyFile)
-	}
-	return &tls.Config{
+	config := &tls.Config{
 		MinVersion:         tls.VersionTLS12,
 		ServerName:         t.ServerName,
 		RootCAs:            roots,
 		InsecureSkipVerify: t.InsecureSkipVerify, //nolint:gosec // Only on request, and with a warning.
-		// The field Certificates would silently withhold one from a CA that the broker does not list.
-		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &certificate, nil },
-	}, nil
+	}
+	if certificate.Leaf != nil {
+		config.Certificates = []tls.Certificate{certificate}
+		// Left to itself, Go silently withholds a certificate from a CA that the broker does not list.
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &certificate, nil }
+	}
+	return config, nil
 }
 
 // roots returns the CAs of the PEM file and of the trust store, or nil for the system's.
@@ -140,8 +141,13 @@ type tlsSource struct {
 func newTLSSource(settings TLS, log *slog.Logger) (*tlsSource, error) {
 	source := &tlsSource{settings: settings, log: log, fingerprint: settings.fingerprint()}
 	var err error
-	source.config, err = settings.load(log)
-	return source, err
+	if source.config, err = settings.load(); err != nil {
+		return nil, err
+	}
+	if settings.CertFile != "" && len(source.config.Certificates) == 0 {
+		log.Warn("Connecting without a client certificate: its files are missing or empty", "cert", settings.CertFile, "key", settings.KeyFile)
+	}
+	return source, nil
 }
 
 func (s *tlsSource) configFor(host string) *tls.Config {
@@ -158,7 +164,10 @@ func (s *tlsSource) configFor(host string) *tls.Config {
 
 // reload keeps what it has if the files do not fit together, as happens halfway through a rotation.
 func (s *tlsSource) reload() {
-	config, err := s.settings.load(s.log)
+	config, err := s.settings.load()
+	if err == nil && len(config.Certificates) < len(s.config.Certificates) {
+		err = errors.New("the client certificate is gone")
+	}
 	if err != nil {
 		s.log.Warn("The changed TLS files cannot be used; keeping the previous ones", "err", err)
 		return
