@@ -1,0 +1,77 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// report renders the results as Markdown.
+func report(results []result) string {
+	var text strings.Builder
+	text.WriteString("| | Scrape, median | Slowest | CPU | Peak memory | Requests | Kafka traffic | Series | Page | Brokers' CPU | Measured for |\n")
+	text.WriteString(strings.Repeat("|---", 11) + "|\n")
+	for _, r := range results {
+		own := strings.Repeat(" |", 8)
+		if r.name != nothing {
+			own = fmt.Sprintf(" %.4f s | %.4f s | %.2f s | %.0f MiB | %d | %.1f MB | %d | %.1f MB |",
+				r.medianScrape().Seconds(), slices.Max(r.scrapes).Seconds(), r.cpu, float64(r.peakBytes)/(1<<20),
+				r.traffic.total(), float64(r.traffic.bytes)/1e6, r.series, float64(r.pageBytes)/1e6)
+		}
+		fmt.Fprintf(&text, "| %s |%s %.1f s | %.0f s |\n", r.name, own, r.brokersCPU, r.window.Seconds())
+	}
+	text.WriteString("\n")
+	for _, r := range results {
+		if r.name != nothing {
+			fmt.Fprintf(&text, "- Requests of %s: %s\n", r.name, r.traffic.byType())
+		}
+	}
+	return text.String() + ratios(results)
+}
+
+func (r result) medianScrape() time.Duration {
+	n := len(r.scrapes)
+	return (r.scrapes[(n-1)/2] + r.scrapes[n/2]) / 2
+}
+
+func (t traffic) byType() string {
+	keys := slices.SortedFunc(maps.Keys(t.requests), func(a, b kmsg.Key) int {
+		return cmp.Or(cmp.Compare(t.requests[b], t.requests[a]), cmp.Compare(a, b))
+	})
+	var counts []string
+	for _, key := range keys {
+		counts = append(counts, fmt.Sprintf("%s %d", key.Name(), t.requests[key]))
+	}
+	return strings.Join(counts, ", ")
+}
+
+// ratios sets lagscope against the peer that is best at each cost.
+func ratios(results []result) string {
+	i := slices.IndexFunc(results, func(r result) bool { return r.name == ours })
+	peers := slices.DeleteFunc(slices.Clone(results), func(r result) bool { return r.name == ours || r.name == nothing })
+	if i < 0 || len(peers) == 0 {
+		return ""
+	}
+	text := "\n| | Best peer | Its cost over lagscope's | Goal |\n|---|---|---|---|\n"
+	for _, cost := range []struct {
+		name string
+		goal int
+		of   func(result) float64
+	}{
+		{"Scrape", 100, func(r result) float64 { return r.medianScrape().Seconds() }},
+		{"CPU", 3, func(r result) float64 { return r.cpu }},
+		{"Peak memory", 3, func(r result) float64 { return float64(r.peakBytes) }},
+		{"Requests", 5, func(r result) float64 { return float64(r.traffic.total()) }},
+	} {
+		best := slices.MinFunc(peers, func(a, b result) int { return cmp.Compare(cost.of(a), cost.of(b)) })
+		text += fmt.Sprintf("| %s | %s | %.1fx | %dx |\n", cost.name, best.name, cost.of(best)/cost.of(results[i]), cost.goal)
+	}
+	return text
+}
