@@ -33,7 +33,7 @@ func (c Config) UsesTLS() bool {
 	if c.TLS.Enabled != nil {
 		return *c.TLS.Enabled
 	}
-	return c.TLS.configured() || c.UsesSASL() && c.SASL.MechanismName() == mechanismAWS
+	return c.TLS.configured() || c.UsesSASL() && c.SASL.MechanismName() == MechanismAWS
 }
 
 // UsesSASL says whether connections log in. Credentials ask for that, unless SASL is explicitly off.
@@ -71,6 +71,7 @@ func (c Config) options(log *slog.Logger) ([]kgo.Opt, error) {
 		kgo.SeedBrokers(c.Seeds()...),
 		kgo.ClientID(cmp.Or(c.ClientID, DefaultClientID)),
 		kgo.Dialer(dialer.Dial),
+		kgo.WithHooks(&dialer.refusals),
 	}
 	if c.UsesSASL() {
 		mechanism, err := c.SASL.mechanism()

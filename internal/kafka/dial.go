@@ -16,8 +16,9 @@ const connectTimeout = DefaultTimeout - time.Second
 
 // Dialer opens connections to brokers, with the TLS files as they are at that moment.
 type Dialer struct {
-	seeds []string
-	tls   *tlsSource // nil for plaintext
+	seeds    []string
+	tls      *tlsSource // nil for plaintext
+	refusals refusals
 }
 
 // NewDialer validates the TLS settings and reads their files.
@@ -51,8 +52,11 @@ func (e *DialError) Error() string {
 
 func (e *DialError) Unwrap() error { return e.Err }
 
-// Dial connects and, if TLS is on, completes the handshake. Its errors are of type *DialError.
+// Dial connects and, if TLS is on, completes the handshake.
 func (d *Dialer) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if err := d.refusals.recent(address); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	host, _, _ := net.SplitHostPort(address)

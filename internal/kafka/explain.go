@@ -42,7 +42,7 @@ func cause(err error) string {
 		return "the listener does not use SASL: remove the --sasl flags, or use the port of a SASL listener"
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
 		return "the broker refused the credentials: wrong user, password or token, or none stored for this mechanism"
-	case errors.Is(err, kerr.GroupAuthorizationFailed), errors.Is(err, kerr.TopicAuthorizationFailed), errors.Is(err, kerr.ClusterAuthorizationFailed):
+	case Denied(err):
 		return "an ACL is missing; `lagscope check` prints the command that grants it"
 	case timedOut(err):
 		return "the broker did not answer in time"

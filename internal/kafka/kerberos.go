@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/jcmturner/gokrb5/v8/client"
 	"github.com/jcmturner/gokrb5/v8/config"
@@ -30,53 +28,29 @@ type Kerberos struct {
 
 // kerberosLogin asks the KDC afresh for each connection. Connections are few and last long;
 // in return a replaced keytab needs no watching and no ticket needs a goroutine to renew it.
-type kerberosLogin struct {
-	settings SASL
+type kerberosLogin struct{ settings SASL }
 
-	mu       sync.Mutex
-	failures map[string]kerberosFailure // by broker address
-}
-
-type kerberosFailure struct {
-	err error
-	at  time.Time
-}
+var errNoTicket = errors.New("no Kerberos ticket")
 
 func (s SASL) kerberosMechanism() (sasl.Mechanism, error) {
 	_, err := s.kerberosClient()
-	return &kerberosLogin{settings: s, failures: map[string]kerberosFailure{}}, err
+	return kerberosLogin{s}, err
 }
 
-func (*kerberosLogin) Name() string { return "GSSAPI" }
+func (kerberosLogin) Name() string { return "GSSAPI" }
 
-// Authenticate repeats a recent failure rather than asking again, since a KDC may lock the account.
-func (k *kerberosLogin) Authenticate(ctx context.Context, address string) (sasl.Session, []byte, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for known, failure := range k.failures {
-		if time.Since(failure.at) >= retryAfter {
-			delete(k.failures, known)
-		}
-	}
-	if failure, ok := k.failures[address]; ok {
-		return nil, nil, failure.err
-	}
-	session, message, err := k.login(ctx, address)
-	if err != nil {
-		err = fmt.Errorf("no Kerberos ticket for %s: %w", address, err)
-		k.failures[address] = kerberosFailure{err, time.Now()}
-	}
-	return session, message, err
-}
-
-func (k *kerberosLogin) login(ctx context.Context, address string) (sasl.Session, []byte, error) {
+func (k kerberosLogin) Authenticate(ctx context.Context, address string) (sasl.Session, []byte, error) {
 	user, err := k.settings.kerberosClient()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer user.Destroy()
 	service := cmp.Or(k.settings.Kerberos.ServiceName, "kafka")
-	return kerberos.Auth{Client: user, Service: service}.AsMechanism().Authenticate(ctx, address)
+	session, message, err := kerberos.Auth{Client: user, Service: service}.AsMechanism().Authenticate(ctx, address)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w for %s: %w", errNoTicket, address, err)
+	}
+	return session, message, nil
 }
 
 func (s SASL) kerberosClient() (*client.Client, error) {

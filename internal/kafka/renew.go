@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// retryAfter spaces attempts on a source of credentials that fails, however often connections are tried.
+// retryAfter spaces attempts to get credentials or to log in that fail, however often connections are tried.
 const retryAfter = 5 * time.Second
 
 // lease is a credential with the time after which to fetch another, and the time for which it can be used.

@@ -19,7 +19,7 @@ const (
 	mechanismSCRAM512 = "scram-sha512"
 	mechanismOAuth    = "oauthbearer"
 	mechanismKerberos = "gssapi"
-	mechanismAWS      = "awsiam"
+	MechanismAWS      = "awsiam"
 
 	// Mechanisms lists them for help texts.
 	Mechanisms = "plain, scram-sha256, scram-sha512, oauthbearer, gssapi or awsiam"
@@ -46,7 +46,7 @@ func (s SASL) configured() bool {
 func (s SASL) MechanismName() string {
 	switch {
 	case s.Mechanism != "":
-		return strings.NewReplacer("sha-", "sha", "aws_msk_iam", mechanismAWS).Replace(strings.ToLower(s.Mechanism))
+		return strings.NewReplacer("sha-", "sha", "aws_msk_iam", MechanismAWS).Replace(strings.ToLower(s.Mechanism))
 	case s.Kerberos.KeytabFile != "" || s.Kerberos.ConfigFile != "":
 		// The community chart passes the Kerberos flags without a mechanism.
 		return mechanismKerberos
@@ -56,9 +56,22 @@ func (s SASL) MechanismName() string {
 	return ""
 }
 
+// ShortName returns the name by which a broker with default settings knows the user, or "" if only the broker can say.
+func (s SASL) ShortName() string {
+	if s.MechanismName() != mechanismKerberos {
+		return s.Username
+	}
+	user, err := s.kerberosClient()
+	if err != nil {
+		return ""
+	}
+	name, _, _ := strings.Cut(user.Credentials.UserName(), "/")
+	return name
+}
+
 func (s SASL) revealsSecret() bool {
 	name := s.MechanismName()
-	return name == mechanismPlain || name == mechanismOAuth || name == mechanismAWS
+	return name == mechanismPlain || name == mechanismOAuth || name == MechanismAWS
 }
 
 // mechanism checks what can be checked without the network. Files are read again at each login.
@@ -71,7 +84,7 @@ func (s SASL) mechanism() (sasl.Mechanism, error) {
 		return s.oauthMechanism()
 	case mechanismKerberos:
 		return s.kerberosMechanism()
-	case mechanismAWS:
+	case MechanismAWS:
 		return s.awsMechanism()
 	case "":
 		return nil, errors.New("set --sasl.mechanism to " + Mechanisms)
