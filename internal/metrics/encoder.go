@@ -1,0 +1,98 @@
+package metrics
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"lagscope/internal/view"
+)
+
+// Encoder holds the catalogue and the scratch space that all clusters share.
+type Encoder struct {
+	families []Family
+	scratch  sync.Pool
+}
+
+type scratch struct {
+	*compressor
+	text []byte
+}
+
+// NewEncoder returns an Encoder for the whole catalogue.
+func NewEncoder() *Encoder {
+	return &Encoder{families: Families(), scratch: sync.Pool{New: func() any {
+		return &scratch{newCompressor(), make([]byte, 0, flushSize+1024)}
+	}}}
+}
+
+// Encoded is one cluster's series, ready to be sent.
+type Encoded struct {
+	encoder *Encoder
+	current func() *view.Cluster
+	// samples is parallel to the encoder's families, and replaced whole under the mutex.
+	samples atomic.Pointer[[]samples]
+	mutex   sync.Mutex
+}
+
+type samples struct {
+	piece
+	series int
+}
+
+// NewCluster returns a cluster with no series yet. The live ones are read from current.
+func (e *Encoder) NewCluster(current func() *view.Cluster) *Encoded {
+	encoded := &Encoded{encoder: e, current: current}
+	encoded.samples.Store(new(make([]samples, len(e.families))))
+	return encoded
+}
+
+// Update encodes the families of the given parts. Different parts may be
+// updated at once, so that a rebalance does not wait for a large snapshot.
+func (e *Encoded) Update(cluster *view.Cluster, parts view.Part) {
+	space := e.encoder.scratch.Get().(*scratch)
+	defer e.encoder.scratch.Put(space)
+	writer := Writer{limits: cluster.Limits, constant: constantLabels(cluster), text: space.text, flush: space.write}
+	before := *e.samples.Load()
+	updated := map[int]samples{}
+	for i := range e.encoder.families {
+		if family := &e.encoder.families[i]; family.Part&parts != 0 {
+			space.start(len(before[i].deflated))
+			series := writer.write(family, cluster)
+			updated[i] = samples{space.finish(), series}
+		}
+	}
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	after := slices.Clone(*e.samples.Load())
+	for i, fresh := range updated {
+		after[i] = fresh
+	}
+	e.samples.Store(&after)
+}
+
+func (w *Writer) write(family *Family, cluster *view.Cluster) (series int) {
+	w.family, w.series = family, 0
+	if family.Detail <= cluster.Limits.Detail {
+		family.Write(w, cluster)
+		w.drain()
+	}
+	return w.series
+}
+
+// read returns the samples of every family, the live ones as they are now.
+func (e *Encoded) read() []samples {
+	all, cluster := slices.Clone(*e.samples.Load()), e.current()
+	var text []byte
+	writer := Writer{limits: cluster.Limits, constant: constantLabels(cluster), flush: func(more []byte) {
+		text = append(text, more...)
+	}}
+	for i := range e.encoder.families {
+		if family := &e.encoder.families[i]; family.Part == view.Live {
+			text = text[:0]
+			series := writer.write(family, cluster)
+			all[i] = samples{storedPiece(text), series}
+		}
+	}
+	return all
+}

@@ -1,0 +1,187 @@
+package metrics
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/munnerz/goautoneg"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+)
+
+// Handler serves the page. It makes no Kafka request and holds no lock that a poll needs.
+type Handler struct {
+	encoder  *Encoder
+	clusters func() []*Encoded
+	process  prometheus.Gatherer
+	log      *slog.Logger
+	// headers has each family's HELP and TYPE lines in the two text formats.
+	headers map[expfmt.FormatType][]piece
+	// converting lets one family at a time be parsed for protobuf, to bound memory.
+	converting sync.Mutex
+}
+
+// NewHandler serves the clusters' series, followed by those of the process.
+func NewHandler(encoder *Encoder, clusters func() []*Encoded, process prometheus.Gatherer, log *slog.Logger) *Handler {
+	headers := map[expfmt.FormatType][]piece{}
+	for _, family := range encoder.families {
+		headers[expfmt.TypeTextPlain] = append(headers[expfmt.TypeTextPlain], header(family.Name, family, `\`, `\\`))
+		name := family.Name
+		if family.Type == Counter {
+			name = strings.TrimSuffix(name, "_total")
+		}
+		headers[expfmt.TypeOpenMetrics] = append(headers[expfmt.TypeOpenMetrics], header(name, family, `\`, `\\`, `"`, `\"`))
+	}
+	return &Handler{encoder: encoder, clusters: clusters, process: process, log: log, headers: headers}
+}
+
+func header(name string, family Family, escapes ...string) piece {
+	help := strings.NewReplacer(escapes...).Replace(family.Help)
+	return storedPiece(fmt.Appendf(nil, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, family.Type))
+}
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	format := negotiate(r.Header)
+	w.Header().Set("Content-Type", string(format))
+	w.Header().Set("Vary", "Accept, Accept-Encoding")
+	var err error
+	if format.FormatType() == expfmt.TypeProtoDelim {
+		err = h.serveProtobuf(w, format, acceptsGzip(r.Header))
+	} else {
+		err = h.serveText(w, format, acceptsGzip(r.Header))
+	}
+	if err != nil {
+		h.log.Debug("Scrape not completed", "err", err)
+	}
+}
+
+// negotiate gives protobuf only to a client that takes nothing else. Prometheus
+// may prefer it, but it would have to be converted at each scrape, and holds nothing more.
+func negotiate(header http.Header) expfmt.Format {
+	text, openMetrics := expfmt.NewFormat(expfmt.TypeTextPlain), expfmt.NewFormat(expfmt.TypeOpenMetrics)
+	takesText := slices.ContainsFunc(goautoneg.ParseAccept(header.Get("Accept")), func(accept goautoneg.Accept) bool {
+		return accept.Q > 0 && (accept.Type == "text" || accept.Type == "*" || accept.SubType == "openmetrics-text")
+	})
+	if takesText {
+		return expfmt.NegotiateAccept(header, text, openMetrics)
+	}
+	return expfmt.NegotiateAccept(header, text, expfmt.NewFormat(expfmt.TypeProtoDelim))
+}
+
+func acceptsGzip(header http.Header) bool {
+	// The parser wants media types, whose grammar is otherwise that of encodings.
+	asTypes := "x/" + strings.ReplaceAll(strings.ReplaceAll(strings.Join(header.Values("Accept-Encoding"), ","), " ", ""), ",", ",x/")
+	return slices.ContainsFunc(goautoneg.ParseAccept(asTypes), func(accept goautoneg.Accept) bool {
+		return accept.Q > 0 && strings.EqualFold(accept.SubType, "gzip")
+	})
+}
+
+// families returns, for each family that has series, its header and each cluster's samples.
+func (h *Handler) families(format expfmt.FormatType) [][]piece {
+	var clusters [][]samples
+	for _, cluster := range h.clusters() {
+		clusters = append(clusters, cluster.read())
+	}
+	var families [][]piece
+	for i, header := range h.headers[format] {
+		pieces := []piece{header}
+		for _, cluster := range clusters {
+			if cluster[i].series > 0 {
+				pieces = append(pieces, cluster[i].piece)
+			}
+		}
+		if len(pieces) > 1 {
+			families = append(families, pieces)
+		}
+	}
+	return families
+}
+
+func (h *Handler) encodeProcess(format expfmt.Format) []byte {
+	// Gather returns what it could get along with its error.
+	families, err := h.process.Gather()
+	var text bytes.Buffer
+	encoder := expfmt.NewEncoder(&text, format)
+	for i := 0; i < len(families) && err == nil; i++ {
+		err = encoder.Encode(families[i])
+	}
+	if err != nil {
+		h.log.Warn("The process's own metrics are incomplete", "err", err)
+	}
+	if closer, ok := encoder.(expfmt.Closer); ok {
+		_ = closer.Close() // writes to a buffer
+	}
+	return text.Bytes()
+}
+
+func (h *Handler) serveText(w http.ResponseWriter, format expfmt.Format, compress bool) error {
+	pieces := append(slices.Concat(h.families(format.FormatType())...), storedPiece(h.encodeProcess(format)))
+	size := 0
+	if !compress {
+		for _, next := range pieces {
+			size += next.size
+		}
+		w.Header().Set("Content-Length", strconv.Itoa(size))
+		_, err := io.Copy(w, inflated(pieces))
+		return err
+	}
+	parts := gzipped(pieces)
+	for _, part := range parts {
+		size += len(part)
+	}
+	w.Header().Set("Content-Encoding", "gzip")
+	w.Header().Set("Content-Length", strconv.Itoa(size))
+	buffered := bufio.NewWriterSize(w, 32<<10)
+	for _, part := range parts {
+		_, _ = buffered.Write(part) // Flush returns the error
+	}
+	return buffered.Flush()
+}
+
+func (h *Handler) serveProtobuf(w http.ResponseWriter, format expfmt.Format, compress bool) error {
+	var out io.Writer = w
+	if compress {
+		w.Header().Set("Content-Encoding", "gzip")
+		zipper, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // fails only for a bad level
+		defer func() { _ = zipper.Close() }()
+		out = zipper
+	}
+	for _, pieces := range h.families(expfmt.TypeTextPlain) {
+		message, err := h.convert(pieces, format)
+		if err != nil {
+			return err
+		}
+		if _, err := out.Write(message); err != nil {
+			return err
+		}
+	}
+	_, err := out.Write(h.encodeProcess(format))
+	return err
+}
+
+func (h *Handler) convert(pieces []piece, format expfmt.Format) ([]byte, error) {
+	h.converting.Lock()
+	defer h.converting.Unlock()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(inflated(pieces))
+	if err != nil {
+		return nil, err
+	}
+	var message bytes.Buffer
+	for _, family := range families {
+		if err := expfmt.NewEncoder(&message, format).Encode(family); err != nil {
+			return nil, err
+		}
+	}
+	return message.Bytes(), nil
+}

@@ -1,0 +1,174 @@
+// Package monitor runs everything that watches one cluster, and publishes its view.
+package monitor
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"lagscope/collector"
+	"lagscope/collector/snapshot"
+	"lagscope/internal/filter"
+	"lagscope/internal/kafka"
+	"lagscope/internal/view"
+)
+
+// retryWhileDown is the pause between polls while no broker answers, if the interval is longer.
+const retryWhileDown = 5 * time.Second
+
+// Config is all the settings for one cluster.
+type Config struct {
+	Name           string
+	Labels         map[string]string
+	Kafka          kafka.Config
+	RequestTimeout time.Duration
+	Filter         filter.Config
+	PollInterval   time.Duration
+	AssignedOnly   bool
+	Detail         view.Detail
+	MaxSeries      int
+}
+
+// area is a subject that is followed beside the poll. Its constructor only
+// validates; whatever must be closed is opened in run.
+type area interface {
+	// observe is called on the polling goroutine after each poll.
+	observe(*snapshot.Cluster)
+	run(context.Context)
+}
+
+// Monitor watches one cluster.
+type Monitor struct {
+	config    Config
+	log       *slog.Logger
+	connector *kafka.Connector
+	filter    *filter.Filter
+	areas     []area
+	polled    atomic.Bool
+
+	view atomic.Pointer[view.Cluster]
+	// changing orders changes to the view. A part's lock is taken before it, and
+	// held until the listener is done with that part.
+	changing  sync.Mutex
+	partLocks map[view.Part]*sync.Mutex
+	listener  func(*view.Cluster, view.Part)
+	published view.Part
+}
+
+// New validates the settings. It does not touch the network.
+func New(config Config, log *slog.Logger) (*Monitor, error) {
+	if config.Name != "" {
+		log = log.With("cluster", config.Name)
+	}
+	m := &Monitor{config: config, log: log, partLocks: map[view.Part]*sync.Mutex{}}
+	var err error
+	if m.filter, err = filter.New(config.Filter); err != nil {
+		return nil, err
+	}
+	if m.connector, err = kafka.NewConnector(config.Kafka, config.RequestTimeout, log); err != nil {
+		return nil, err
+	}
+	for part := view.Offsets; part < view.Live; part <<= 1 {
+		m.partLocks[part] = &sync.Mutex{}
+	}
+	m.view.Store(&view.Cluster{
+		Name: config.Name, Labels: config.Labels, PollInterval: config.PollInterval,
+		Shard: config.Filter.Shard, TotalShards: config.Filter.TotalShards, Requests: m.connector.Stats(),
+		Snapshot: &snapshot.Cluster{}, Limits: view.Limits{Wanted: config.Detail, Detail: config.Detail},
+	})
+	return m, m.addAreas()
+}
+
+// addAreas lists the areas in the order in which they see a snapshot.
+func (m *Monitor) addAreas() error {
+	return nil
+}
+
+// View returns the current view.
+func (m *Monitor) View() *view.Cluster { return m.view.Load() }
+
+// Polled reports whether the first poll has ended and been published, whatever its outcome.
+func (m *Monitor) Polled() bool { return m.polled.Load() }
+
+// Run watches until the context ends. The listener is told of each part that
+// changes, on the goroutine that changed it, and never of one part twice at once.
+func (m *Monitor) Run(ctx context.Context, listener func(*view.Cluster, view.Part)) error {
+	client, err := m.connector.Open()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	m.listener = listener
+	var areas sync.WaitGroup
+	defer areas.Wait()
+	for _, area := range m.areas {
+		areas.Go(func() { area.run(ctx) })
+	}
+
+	poller := collector.NewPoller(client, collector.Config{Filter: m.filter, AssignedOnly: m.config.AssignedOnly, Now: time.Now})
+	for {
+		started := time.Now()
+		polled := poller.Poll(ctx)
+		if ctx.Err() != nil {
+			return nil
+		}
+		m.take(polled)
+		pause := m.config.PollInterval
+		if !polled.Up {
+			pause = min(pause, retryWhileDown)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Until(started.Add(pause))):
+		}
+	}
+}
+
+func (m *Monitor) take(polled *snapshot.Cluster) {
+	before := m.View()
+	limits := view.Limit(polled, m.config.Detail, m.config.MaxSeries)
+	m.publish(view.Offsets, func(c *view.Cluster) { c.Snapshot, c.Limits = polled, limits })
+	for _, area := range m.areas {
+		area.observe(polled)
+	}
+	m.polled.Store(true)
+
+	if polled.Up && !before.Snapshot.Up {
+		m.log.Info("Connected", "brokers", len(polled.Brokers), "topics", len(polled.Topics), "groups", len(polled.Groups))
+	}
+	if limits != before.Limits {
+		m.republish(view.Published &^ view.Offsets)
+	}
+	if limits.Detail != before.Limits.Detail || (limits.DroppedGroups > 0) != (before.Limits.DroppedGroups > 0) {
+		m.log.Warn("The cap on series changed what is exported", "max_series", m.config.MaxSeries,
+			"detail", limits.Detail.String(), "dropped_groups", limits.DroppedGroups)
+	}
+}
+
+// publish changes one part of the view.
+func (m *Monitor) publish(part view.Part, change func(*view.Cluster)) {
+	m.partLocks[part].Lock()
+	defer m.partLocks[part].Unlock()
+	m.changing.Lock()
+	changed := *m.View()
+	change(&changed)
+	m.view.Store(&changed)
+	m.published |= part
+	m.changing.Unlock()
+	m.listener(&changed, part)
+}
+
+// republish tells the listener again of those of the parts that it has had.
+func (m *Monitor) republish(parts view.Part) {
+	m.changing.Lock()
+	parts &= m.published
+	m.changing.Unlock()
+	for part := range m.partLocks {
+		if parts&part != 0 {
+			m.publish(part, func(*view.Cluster) {})
+		}
+	}
+}

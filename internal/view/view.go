@@ -1,0 +1,80 @@
+// Package view holds all that is known about a cluster at one moment. Metrics,
+// API, pages and terminal read this and nothing else.
+package view
+
+import (
+	"time"
+
+	"lagscope/collector/snapshot"
+	"lagscope/internal/kafka"
+	"lagscope/lagcalc"
+	"lagscope/rebalance"
+	"lagscope/rebalance/logs"
+)
+
+// Cluster never changes once it is published, except for the counters behind Requests.
+type Cluster struct {
+	// Name is empty for the one cluster that flags describe.
+	Name string
+	// Labels go on every series of the cluster.
+	Labels             map[string]string
+	Shard, TotalShards int
+	PollInterval       time.Duration
+	Requests           *kafka.Stats
+
+	// Snapshot is empty, with a zero At, until the first poll ends.
+	Snapshot *snapshot.Cluster
+	Limits   Limits
+	// Each report is nil until its part is first published.
+	Lateness   *lagcalc.Report
+	Rebalances *rebalance.Report
+	Logs       *logs.Report
+}
+
+// Part names the pieces of a view that are published separately. They combine with |.
+type Part uint8
+
+const (
+	// Offsets is Snapshot and Limits.
+	Offsets Part = 1 << iota
+	// Lateness is the lateness report.
+	Lateness
+	// Rebalances is the rebalance report.
+	Rebalances
+	// Logs is the report on the logs.
+	Logs
+	// Advice is the findings about settings.
+	Advice
+	// Live is never published: it stands for values that are read when they are asked for.
+	Live
+
+	// Published is every part but Live.
+	Published = Live - 1
+)
+
+// Detail is the finest thing that a metric family tells apart.
+type Detail uint8
+
+// The levels of detail, coarsest first. Members count as PerTopic.
+const (
+	PerCluster Detail = iota
+	PerGroup
+	PerTopic
+	PerPartition
+)
+
+func (d Detail) String() string {
+	return [...]string{"cluster", "group", "topic", "partition"}[d]
+}
+
+// Limits says what the metrics leave out. The API and the pages are not limited.
+type Limits struct {
+	// Wanted is the detail that was asked for, and Detail what fits under the cap on series.
+	Wanted, Detail Detail
+	// DroppedGroups are left out too: FirstDropped and all that sort after it.
+	DroppedGroups int
+	FirstDropped  string
+}
+
+// Drops reports whether the group's series are left out.
+func (l Limits) Drops(group string) bool { return l.DroppedGroups > 0 && group >= l.FirstDropped }
