@@ -1,0 +1,191 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagscope/collector/groups"
+	"lagscope/collector/snapshot"
+	"lagscope/internal/kafka"
+)
+
+// anyName belongs to nobody, so only a wildcard ACL allows it. Brokers authorize before they look a name up.
+const anyName = "lagscope-check-any-name"
+
+// inventory is what the cluster shows to this user.
+type inventory struct {
+	// operations holds, for each visible topic, a bit for each operation allowed on it.
+	operations map[string]int32
+	// watched are the visible topics that pass the filter, apart from Kafka's own.
+	watched []string
+	// subscribed are the topics that the members of groups name.
+	subscribed     map[string]bool
+	groups         outcome
+	consumerGroups []string
+	// hiddenTopics is set when a group cannot be described because of a topic that it reads.
+	hiddenTopics bool
+}
+
+func (c *checker) survey(ctx context.Context, metadata *kmsg.MetadataResponse) *inventory {
+	found := &inventory{operations: map[string]int32{}, subscribed: map[string]bool{}}
+	for _, topic := range metadata.Topics {
+		if topic.Topic == nil {
+			continue
+		}
+		found.operations[*topic.Topic] = topic.AuthorizedOperations
+		if !topic.IsInternal && c.Filter.Topic(*topic.Topic) {
+			found.watched = append(found.watched, *topic.Topic)
+		}
+	}
+	for _, broker := range c.brokers {
+		listed, err := groups.List(ctx, c.client, broker, nil)
+		found.groups.err = cmp.Or(found.groups.err, err)
+		listed = slices.DeleteFunc(listed, func(group groups.Listed) bool { return !c.Filter.Group(group.Name) })
+		for _, result := range groups.Describe(ctx, c.client, broker, listed) {
+			found.addGroup(result)
+		}
+	}
+	return found
+}
+
+func (i *inventory) addGroup(result groups.Result) {
+	group := result.Description
+	switch {
+	case kafka.Unreachable(result.Err):
+		i.groups.err = result.Err
+	case errors.Is(result.Err, kerr.TopicAuthorizationFailed):
+		i.hiddenTopics = true
+		i.groups.allowed++
+	default:
+		i.groups.record(group.Name, result.Err)
+	}
+	if group.Type == snapshot.Consumer {
+		i.consumerGroups = append(i.consumerGroups, group.Name)
+	}
+	for _, member := range group.Members {
+		for _, topic := range member.Subscription {
+			i.subscribed[topic] = true
+		}
+	}
+}
+
+func (c *checker) describeGroups(ctx context.Context, found *inventory) outcome {
+	wildcard := groups.Describe(ctx, c.client, c.brokers[0], []groups.Listed{{Name: anyName, Type: snapshot.Classic}})[0].Err
+	return found.groups.given(wildcard)
+}
+
+func (c *checker) describeTopics(ctx context.Context, found *inventory) outcome {
+	unseen := slices.DeleteFunc(slices.Collect(maps.Keys(found.subscribed)), func(topic string) bool {
+		_, visible := found.operations[topic]
+		return visible || !c.Filter.Topic(topic)
+	})
+	denied, err := c.undescribable(ctx, append(unseen, anyName))
+	o, wildcard := outcome{allowed: len(found.watched), err: err}, error(nil)
+	if slices.Contains(denied, anyName) {
+		wildcard = kerr.TopicAuthorizationFailed
+	}
+	o.denied = slices.DeleteFunc(denied, func(topic string) bool { return topic == anyName })
+	if found.hiddenTopics && len(o.denied) == 0 && o.allowed > 0 {
+		o.denied, o.note = []string{everything}, "denied for a topic that a group reads; the broker does not say which"
+		return o
+	}
+	return o.given(wildcard)
+}
+
+// given completes the outcome for what is visible with the answer for a name that nobody uses.
+func (o outcome) given(wildcard error) outcome {
+	switch {
+	case !kafka.Denied(wildcard):
+		o.note = fmt.Sprintf("allowed, %d found", o.allowed)
+	case o.allowed == 0:
+		o.denied = []string{everything}
+	default:
+		o.note = fmt.Sprintf("allowed for the %d found, but not for every name: others may be hidden", o.allowed)
+	}
+	return o
+}
+
+// undescribable returns those of the topics on which Describe is denied, whether or not they exist.
+func (c *checker) undescribable(ctx context.Context, topics []string) ([]string, error) {
+	request := kmsg.NewPtrListOffsetsRequest()
+	for _, topic := range topics {
+		partition := kmsg.NewListOffsetsRequestTopicPartition()
+		partition.Timestamp = -1
+		request.Topics = append(request.Topics, kmsg.ListOffsetsRequestTopic{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}})
+	}
+	response, err := kafka.Ask[*kmsg.ListOffsetsResponse](ctx, c.client, c.brokers[0], request)
+	if err != nil {
+		return nil, err
+	}
+	var o outcome
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			o.record(topic.Topic, kerr.ErrorForCode(partition.ErrorCode))
+		}
+	}
+	return o.denied, nil
+}
+
+// describeCluster lists the cluster's own ACLs, which takes this right on every version of Kafka.
+func (c *checker) describeCluster(ctx context.Context) (o outcome) {
+	request := kmsg.NewPtrDescribeACLsRequest()
+	request.ResourceType, request.ResourcePatternType = kmsg.ACLResourceTypeCluster, kmsg.ACLResourcePatternTypeLiteral
+	request.Operation, request.PermissionType = kmsg.ACLOperationDescribe, kmsg.ACLPermissionTypeAllow
+	response, err := kafka.Ask[*kmsg.DescribeACLsResponse](ctx, c.client, c.brokers[0], request)
+	if err != nil {
+		return outcome{err: err}
+	}
+	if response.ErrorCode == kerr.SecurityDisabled.Code {
+		return outcome{note: "allowed: the cluster has no authorizer"}
+	}
+	o.err = kerr.ErrorForCode(response.ErrorCode)
+	o.record(everything, o.err)
+	return o
+}
+
+// onTopics goes by the operations that Metadata lists (KIP-430): trying them would read records and log a denial for each topic.
+func (c *checker) onTopics(ctx context.Context, found *inventory, operation kmsg.ACLOperation, topics []string) (o outcome) {
+	for _, topic := range topics {
+		operations, visible := found.operations[topic]
+		switch {
+		case !visible:
+			denied, err := c.undescribable(ctx, []string{topic})
+			o.denied = append(o.denied, denied...)
+			o.err = cmp.Or(err, fmt.Errorf("the topic %s does not exist yet", topic))
+		case operations < 0:
+			o.err = errors.New("the broker does not list a user's rights, as Kafka does from 2.3")
+		case operations&(1<<operation) == 0:
+			o.denied = append(o.denied, topic)
+		default:
+			o.allowed++
+		}
+	}
+	return o
+}
+
+func (c *checker) describeConfigs(ctx context.Context, kind kmsg.ConfigResourceType, names []string) (o outcome) {
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	for _, name := range names {
+		// Naming one setting keeps the reply small.
+		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{
+			ResourceType: kind, ResourceName: name, ConfigNames: []string{"consumer.session.timeout.ms"},
+		})
+	}
+	response, err := kafka.Ask[*kmsg.DescribeConfigsResponse](ctx, c.client, c.brokers[0], request)
+	if err != nil {
+		return outcome{err: err}
+	}
+	for _, resource := range response.Resources {
+		err := kerr.ErrorForCode(resource.ErrorCode)
+		o.err = cmp.Or(o.err, err)
+		o.record(resource.ResourceName, err)
+	}
+	return o
+}
