@@ -15,6 +15,8 @@ type Report struct {
 	Groups []GroupReport
 	// Ages counts the committed partitions by how their age was found.
 	Ages [AgeSources]int
+	// OffsetsRetention is the brokers' offsets.retention.minutes; 0 if not known.
+	OffsetsRetention time.Duration
 }
 
 // Group returns the named group and its report, or two nils. The report may be nil.

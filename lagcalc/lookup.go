@@ -1,0 +1,170 @@
+package lagcalc
+
+import (
+	"cmp"
+	"slices"
+
+	"lagscope/collector/snapshot"
+)
+
+// Lookup asks for the first record that is there to read from an offset on.
+type Lookup struct {
+	Topic  *snapshot.Topic
+	Offset int64
+	// key is the commit that the question started from; Offset may be past some markers.
+	key       int64
+	urgency   float32
+	Partition int32
+	// NeedsTime is false if the age is known, and only the kind of record is in question.
+	NeedsTime bool
+}
+
+// Outcome is the kind of answer that a Lookup got.
+type Outcome uint8
+
+const (
+	unanswered Outcome = iota
+	// RecordFound says that First is a record with that Timestamp.
+	RecordFound
+	// NoRecord says that there is nothing to read below First.
+	NoRecord
+	// TimeFound says that the offset has about that Timestamp, and may be a marker.
+	TimeFound
+	// OutOfReach says that the record cannot be had for now. A Timestamp is that of a later one.
+	OutOfReach
+)
+
+// Finding is the answer to a Lookup.
+type Finding struct {
+	Lookup
+	Outcome Outcome
+	First   int64
+	// Timestamp is in Unix milliseconds, or negative if the record has none.
+	Timestamp int64
+	// Held is true if an open transaction starts at First.
+	Held bool
+	// Transactional is true if the read met a transaction.
+	Transactional bool
+}
+
+// probe caches what is known from one offset on, for as long as some group stands there.
+type probe struct {
+	offset, first int64
+	timestamp     millis
+	// urgency is the greatest backlog of the groups that want a read; 0 if none does.
+	urgency   float32
+	outcome   Outcome
+	needsTime bool
+	used      bool
+	// retry makes a failure to read worth another try, as permissions can change.
+	retry bool
+}
+
+// unreadable reports whether the record was asked for and could not be had.
+func (p *probe) unreadable() bool { return p.outcome == TimeFound || p.outcome == OutOfReach }
+
+func (p *partitionLog) search(offset int64) (int, bool) {
+	return slices.BinarySearchFunc(p.probes, offset, func(p probe, offset int64) int { return cmp.Compare(p.offset, offset) })
+}
+
+// probe returns what is known from the offset on, and keeps it for another poll.
+func (p *partitionLog) probe(offset int64) probe {
+	i, found := p.search(offset)
+	if !found {
+		return probe{offset: offset, first: offset}
+	}
+	p.probes[i].used = true
+	return p.probes[i]
+}
+
+func (p *partitionLog) want(offset, backlog int64, needsTime bool) {
+	i, found := p.search(offset)
+	if !found {
+		p.probes = slices.Insert(p.probes, i, probe{offset: offset, first: offset, used: true})
+	}
+	wanted := &p.probes[i]
+	if wanted.outcome == RecordFound || wanted.unreadable() && !wanted.retry {
+		return
+	}
+	wanted.urgency, wanted.needsTime = max(wanted.urgency, float32(backlog)), needsTime
+}
+
+func (p *partitionLog) sweep(retry bool) {
+	p.probes = slices.DeleteFunc(p.probes, func(p probe) bool { return !p.used })
+	if len(p.probes) < cap(p.probes)/4 || len(p.probes) == 0 {
+		p.probes = append([]probe(nil), p.probes...)
+	}
+	for i := range p.probes {
+		kept := &p.probes[i]
+		kept.used, kept.urgency, kept.retry = false, 0, kept.retry || retry
+	}
+}
+
+// Lookups hands out up to limit of the last poll's questions, the greatest
+// backlog first. Each is handed out once; if unanswered, the next poll asks again.
+func (t *Tracker) Lookups(limit int) []Lookup {
+	var urgencies []float32
+	t.eachWanted(func(_ *topicLog, _ int, p *probe) { urgencies = append(urgencies, p.urgency) })
+	if len(urgencies) == 0 {
+		return nil
+	}
+	slices.Sort(urgencies)
+	urgencies = urgencies[max(len(urgencies)-limit, 0):]
+	least, ties := urgencies[0], 0
+	for ties < len(urgencies) && urgencies[ties] == least {
+		ties++
+	}
+
+	lookups := make([]Lookup, 0, len(urgencies))
+	t.eachWanted(func(log *topicLog, partition int, p *probe) {
+		if p.urgency < least || p.urgency == least && ties == 0 {
+			return
+		}
+		if p.urgency == least {
+			ties--
+		}
+		lookups = append(lookups, Lookup{
+			Topic: log.topic, Partition: int32(partition), Offset: p.first, NeedsTime: p.needsTime,
+			key: p.offset, urgency: p.urgency,
+		})
+		p.urgency = 0
+	})
+	slices.SortStableFunc(lookups, func(a, b Lookup) int { return cmp.Compare(b.urgency, a.urgency) })
+	return lookups
+}
+
+func (t *Tracker) eachWanted(visit func(log *topicLog, partition int, p *probe)) {
+	for _, topic := range t.cluster.Topics {
+		log := t.logs[topic.Name]
+		for partition := range log.partitions {
+			probes := log.partitions[partition].probes
+			for i := range probes {
+				if probes[i].urgency > 0 {
+					visit(log, partition, &probes[i])
+				}
+			}
+		}
+	}
+}
+
+// Learn takes an answer in. It may belong to an earlier poll.
+func (t *Tracker) Learn(f Finding) {
+	log := t.logs[f.Topic.Name]
+	if log == nil || log.topic.ID != f.Topic.ID || int(f.Partition) >= len(log.partitions) {
+		return
+	}
+	log.gaps = log.gaps || f.Transactional || f.First > f.Offset
+	p := &log.partitions[f.Partition]
+	if f.Held {
+		p.heldAt = f.First
+	}
+	i, found := p.search(f.key)
+	if !found {
+		return
+	}
+	answered := &p.probes[i]
+	answered.urgency, answered.retry = 0, false
+	if f.Outcome != OutOfReach || answered.outcome != TimeFound {
+		answered.outcome, answered.first, answered.timestamp = f.Outcome, max(f.First, f.Offset), f.Timestamp
+	}
+}

@@ -1,0 +1,95 @@
+package lagcalc
+
+import "lagscope/collector/snapshot"
+
+// fewOffsets is the longest remainder that is given the benefit of the doubt
+// when it cannot be read: each transactional producer leaves one marker.
+const fewOffsets = 10
+
+// counts are one partition's part of the Totals.
+type counts struct {
+	backlog, expired, unverified, held int64
+}
+
+// measure is how far one fresh commit is behind.
+type measure struct {
+	counts
+	// probe starts at the commit, or at the log start if the commit expired.
+	probe probe
+	// age is a lower bound while the source is Pending.
+	age    millis
+	source AgeSource
+	// needsTime is true if the age takes a timestamp that is not known yet.
+	needsTime bool
+	// doubtful is true of a small remainder in which no record has been seen.
+	doubtful bool
+}
+
+// reading also heeds the watermarks, without which a share group's position can be fresh.
+func reading(topic *snapshot.GroupTopic, position *snapshot.Position) snapshot.Reading {
+	if position.Reading == snapshot.Unknown {
+		return snapshot.Unknown
+	}
+	return min(position.Reading, topic.Topic.Partitions[position.Partition].Reading)
+}
+
+func (log *topicLog) measure(read *snapshot.Partition, position *snapshot.Position, shared bool, l limits) measure {
+	p := &log.partitions[position.Partition]
+	m := measure{source: NothingWaiting, probe: p.probe(position.Commit)}
+	if m.probe.first < read.Start {
+		m.expired = read.Start - m.probe.first
+		// An idle partition's last marker expires like any record.
+		mayBeMarkers := m.expired == 1 || log.gaps && m.expired <= fewOffsets
+		if mayBeMarkers && read.Start == read.End && m.probe.outcome != RecordFound {
+			m.unverified = m.expired
+		}
+		m.probe = p.probe(read.Start)
+	}
+
+	// A commit past the stable offset shows a consumer that open transactions do not hold up.
+	end := read.End
+	if p.heldAt == read.Stable && position.Commit <= read.Stable {
+		end, m.held = read.Stable, read.End-read.Stable
+	}
+	m.backlog = max(end-m.probe.first, 0)
+	if shared {
+		m.backlog = min(m.backlog, max(position.Distance, 0))
+	}
+	if m.backlog == 0 {
+		return m
+	}
+	m.doubtful = m.backlog <= fewOffsets && m.probe.outcome != RecordFound
+	if m.doubtful && m.probe.unreadable() && !p.grew {
+		m.unverified = m.backlog
+	}
+	m.date(p.arrival(m.probe.first), read.ReadAt, l)
+	return m
+}
+
+// date finds the age. What was observed comes first, and also confines a record's own timestamp.
+func (m *measure) date(b bracket, now millis, l limits) {
+	arrived, precise := b.estimate(now, l)
+	stamped := m.probe.outcome == RecordFound || m.probe.outcome == TimeFound
+	switch {
+	case precise:
+		m.source = Observed
+	case !stamped && m.probe.outcome != OutOfReach:
+		arrived, m.source, m.needsTime = b.by, Pending, true
+	case m.probe.timestamp < 0 || m.probe.timestamp > b.by+tick:
+		arrived, m.source, m.needsTime = b.by, AtLeast, !stamped
+	case !stamped:
+		arrived, m.source, m.needsTime = m.probe.timestamp, AtLeast, true
+	case m.probe.outcome == TimeFound:
+		arrived, m.source = max(m.probe.timestamp, b.after), Searched
+	default:
+		arrived, m.source = max(m.probe.timestamp, b.after), RecordTime
+	}
+	// A millisecond keeps "just arrived" apart from "nothing waiting".
+	m.age = max(now-arrived, 1)
+}
+
+// worthReading reports whether the record at the commit could change the result.
+// A commit that moves is checked only where it is late and may be in a gap.
+func (m *measure) worthReading(standsStill, gaps bool, l limits) bool {
+	return m.backlog > 0 && (m.needsTime || standsStill || gaps && m.age > l.interval)
+}

@@ -1,0 +1,100 @@
+package lagcalc
+
+import (
+	"cmp"
+	"time"
+)
+
+// Defaults of the Settings.
+const (
+	DefaultStallAfter = time.Minute
+	DefaultWatchFor   = 15 * time.Minute
+	// The default TrendWindow is trendPolls polls, and at least minTrendWindow.
+	trendPolls     = 20
+	minTrendWindow = time.Minute
+)
+
+// Settings are the time thresholds of the verdicts. All but Interval take their default when zero.
+type Settings struct {
+	// Interval is the time between polls.
+	Interval time.Duration
+	// StallAfter is the least that data must wait under an unmoved commit before
+	// a group is stalled or stopped. A slow commit rhythm lengthens it.
+	StallAfter time.Duration
+	// WatchFor is how long a group without members, whose rhythm is not known, may go without a commit.
+	WatchFor time.Duration
+	// TrendWindow is how long a backlog must grow before a group is falling behind.
+	TrendWindow time.Duration
+}
+
+// millis is a span, or a moment since the Unix epoch, in Kafka's unit.
+type millis = int64
+
+// limits are the Settings with their defaults.
+type limits struct {
+	interval, stallAfter, watchFor, trendWindow millis
+}
+
+func (s Settings) limits() limits {
+	return limits{
+		interval:    max(s.Interval.Milliseconds(), 1),
+		stallAfter:  cmp.Or(s.StallAfter, DefaultStallAfter).Milliseconds(),
+		watchFor:    cmp.Or(s.WatchFor, DefaultWatchFor).Milliseconds(),
+		trendWindow: cmp.Or(s.TrendWindow, max(trendPolls*s.Interval, minTrendWindow)).Milliseconds(),
+	}
+}
+
+// smoothing is the time constant of rates.
+func (l limits) smoothing() millis { return max(l.trendWindow/4, l.interval) }
+
+// Tolerance is the error allowed in an age: one poll interval or 2%, whichever is larger.
+func Tolerance(age, interval time.Duration) time.Duration { return max(interval, age/50) }
+
+// tolerance keeps a twentieth in hand, since a watermark is a little older than the reply that brings it.
+func (l limits) tolerance(age millis) millis {
+	return Tolerance(duration(age), duration(l.interval)).Milliseconds() * 19 / 20
+}
+
+// Facts are what is known besides the snapshot. The zero value knows nothing.
+type Facts struct {
+	// Activity may be nil.
+	Activity func(group string) Activity
+	// Topics has the topics whose configuration could be read.
+	Topics map[string]TopicConfig
+	// OffsetsRetention is the brokers' offsets.retention.minutes.
+	OffsetsRetention time.Duration
+}
+
+// Activity is what sources other than the poll saw of a group. A time is zero if not known.
+type Activity struct {
+	EmptiedAt time.Time
+	// CommittedAt is the last commit, whether or not it moved an offset.
+	CommittedAt time.Time
+}
+
+// TopicConfig says how a topic loses records.
+type TopicConfig struct {
+	// Retention is 0 if records are not deleted by age.
+	Retention   time.Duration
+	SizeLimited bool
+	Compacted   bool
+}
+
+func duration(span millis) time.Duration { return time.Duration(span) * time.Millisecond }
+
+func seconds(span millis) float64 { return float64(span) / 1000 }
+
+// moment and instant convert between times and millis, keeping zero for "never".
+func moment(t time.Time) millis {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMilli()
+}
+
+func instant(at millis) time.Time {
+	if at == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(at)
+}

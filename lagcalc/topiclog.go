@@ -1,0 +1,95 @@
+package lagcalc
+
+import (
+	"math"
+
+	"lagscope/collector/snapshot"
+)
+
+// topicLog is what is remembered of a topic, for all the groups that read it.
+type topicLog struct {
+	topic      *snapshot.Topic
+	partitions []partitionLog
+	config     TopicConfig
+	configured bool
+	// gaps is set once the topic is known to have offsets that hold no record to read.
+	gaps bool
+}
+
+type partitionLog struct {
+	history
+	probes []probe // by offset
+	start  int64
+	// heldAt is the last stable offset while a transaction is known to be open there, or -1.
+	heldAt int64
+	trim   trim
+	// rate is offsets a second, smoothed.
+	rate float32
+	// grew is true if the last poll found new offsets.
+	grew bool
+}
+
+// observeLogs gives every topic of the snapshot a log, and forgets deleted topics.
+func (t *Tracker) observeLogs(cluster *snapshot.Cluster, facts Facts) {
+	for _, topic := range cluster.Topics {
+		log := t.logs[topic.Name]
+		if log == nil || log.topic.ID != topic.ID || len(topic.Partitions) < len(log.partitions) {
+			log = &topicLog{}
+			t.logs[topic.Name] = log
+		}
+		log.topic = topic
+		log.partitions = append(log.partitions, make([]partitionLog, len(topic.Partitions)-len(log.partitions))...)
+	}
+	for name := range t.logs {
+		if cluster.Metadata == snapshot.Fresh && cluster.Topic(name) == nil {
+			delete(t.logs, name)
+		}
+	}
+	t.Configure(facts)
+}
+
+// Configure takes in the configurations among the facts, as Observe does, for the next Report.
+func (t *Tracker) Configure(facts Facts) {
+	t.offsetsRetention = facts.OffsetsRetention.Milliseconds()
+	for name, log := range t.logs {
+		log.config, log.configured = facts.Topics[name]
+		log.gaps = log.gaps || log.config.Compacted
+	}
+}
+
+func (log *topicLog) advance(retry bool, l limits) {
+	for i := range log.partitions {
+		p := &log.partitions[i]
+		if read := &log.topic.Partitions[i]; read.Reading == snapshot.Fresh {
+			p.advance(read, l)
+			p.sweep(retry)
+		}
+	}
+}
+
+func (p *partitionLog) advance(read *snapshot.Partition, l limits) {
+	// After a truncation the same offsets will hold other records.
+	if p.readAt == 0 || read.End < p.end {
+		*p = partitionLog{history: newHistory(read.End, read.ReadAt), start: read.Start, heldAt: -1}
+		return
+	}
+	// The stable offset is read before the watermark, so it also trails it where
+	// there is only traffic. Trailing the previous poll's takes an open transaction.
+	if read.Stable < p.end {
+		p.heldAt = read.Stable
+	}
+	if elapsed := read.ReadAt - p.readAt; elapsed > 0 {
+		rate := float64(read.End-p.end) / seconds(elapsed)
+		p.rate = float32(rate + (float64(p.rate)-rate)*decay(elapsed, l.smoothing()))
+	}
+	if read.Start > p.start {
+		p.trim.observe(read)
+	}
+	p.start, p.grew = read.Start, read.End > p.end
+	p.add(read.Start, read.End, read.ReadAt, l)
+}
+
+// decay is the weight that is left to the past after some time.
+func decay(elapsed, timeConstant millis) float64 {
+	return math.Exp(-float64(elapsed) / float64(timeConstant))
+}
