@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -33,9 +31,12 @@ type Options struct {
 	JVM []string
 	// Format holds more arguments for `kafka-storage format`, such as --add-scram.
 	Format []string
+	// Pristine leaves the cluster without __consumer_offsets, as a new one is.
+	Pristine bool
 }
 
-// Cluster is a running Kafka cluster. Every broker is also a KRaft controller.
+// Cluster is a running Kafka cluster. Every broker is also a KRaft controller,
+// but for Kafka2, which has ZooKeeper as that release's users do.
 type Cluster struct {
 	// Brokers holds the broker with ID i at index i.
 	Brokers []*Broker
@@ -44,8 +45,9 @@ type Cluster struct {
 	Client *kgo.Client
 	Admin  *kadm.Client
 
-	t       T
-	options Options
+	t         T
+	options   Options
+	zooKeeper string
 }
 
 // Broker is one node. Its Process is the current run, and its log covers all runs.
@@ -75,10 +77,15 @@ func Start(t T, options Options) *Cluster {
 		b.Address = b.Listeners["PLAINTEXT"]
 		c.Brokers = append(c.Brokers, b)
 	}
+	if options.Version == Kafka2 {
+		c.zooKeeper = c.startZooKeeper()
+	}
 	for _, b := range c.Brokers {
 		b.config = WriteFile(t, "server.properties", Properties(b.properties()))
 	}
-	c.format()
+	if c.zooKeeper == "" {
+		c.format()
+	}
 	for _, b := range c.Brokers {
 		b.Launch()
 	}
@@ -87,8 +94,21 @@ func Start(t T, options Options) *Cluster {
 	for _, b := range c.Brokers {
 		b.AwaitReady()
 	}
-	c.awaitCoordinators()
+	if !options.Pristine {
+		c.awaitCoordinators()
+	}
 	return c
+}
+
+func (c *Cluster) startZooKeeper() string {
+	c.t.Helper()
+	address := FreeAddress(c.t)
+	host, port, _ := strings.Cut(address, ":")
+	config := WriteFile(c.t, "zookeeper.properties", Properties(map[string]string{
+		"dataDir": c.t.TempDir(), "clientPortAddress": host, "clientPort": port, "admin.enableServer": "false",
+	}))
+	c.Java.With("-Dzookeeper.jmx.log4j.disable=true").Start("org.apache.zookeeper.server.ZooKeeperServerMain", config)
+	return address
 }
 
 func (c *Cluster) format() {
@@ -162,96 +182,6 @@ func (b *Broker) AwaitReady() {
 		}
 		return nil
 	})
-}
-
-func (c *Cluster) protocols() map[string]string {
-	protocols := map[string]string{"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT"}
-	maps.Copy(protocols, c.options.Listeners)
-	return protocols
-}
-
-func (b *Broker) properties() map[string]string {
-	c := b.cluster
-	properties := tuning(min(3, len(c.Brokers)))
-	maps.Copy(properties, b.listenerProperties())
-	var voters []string
-	for _, voter := range c.Brokers {
-		voters = append(voters, fmt.Sprintf("%d@%s", voter.ID, voter.Listeners["CONTROLLER"]))
-	}
-	maps.Copy(properties, map[string]string{
-		"node.id":                   strconv.Itoa(int(b.ID)),
-		"process.roles":             "broker,controller",
-		"controller.listener.names": "CONTROLLER",
-		"controller.quorum.voters":  strings.Join(voters, ","),
-		"log.dirs":                  filepath.Join(b.dir, "data"),
-	})
-	maps.Copy(properties, c.options.Properties)
-	return properties
-}
-
-func (b *Broker) listenerProperties() map[string]string {
-	options := b.cluster.options
-	var bound, advertised, protocols []string
-	for name, protocol := range b.cluster.protocols() {
-		address := b.Listeners[name]
-		bound = append(bound, name+"://"+address)
-		protocols = append(protocols, name+":"+protocol)
-		if _, extra := options.Listeners[name]; extra && options.Advertise != nil {
-			address = options.Advertise(b.ID, name, address)
-		}
-		if name != "CONTROLLER" {
-			advertised = append(advertised, name+"://"+address)
-		}
-	}
-	return map[string]string{
-		"listeners":                      strings.Join(bound, ","),
-		"advertised.listeners":           strings.Join(advertised, ","),
-		"listener.security.protocol.map": strings.Join(protocols, ","),
-		"inter.broker.listener.name":     "PLAINTEXT",
-	}
-}
-
-// tuning makes a broker small and its groups quick. A release ignores the settings that it does not know.
-func tuning(replicas int) map[string]string {
-	factor := strconv.Itoa(replicas)
-	return map[string]string{
-		"default.replication.factor":                       factor,
-		"offsets.topic.replication.factor":                 factor,
-		"offsets.topic.num.partitions":                     "6",
-		"transaction.state.log.replication.factor":         factor,
-		"transaction.state.log.min.isr":                    "1",
-		"transaction.state.log.num.partitions":             "3",
-		"share.coordinator.state.topic.replication.factor": factor,
-		"share.coordinator.state.topic.min.isr":            "1",
-		"share.coordinator.state.topic.num.partitions":     "3",
-
-		"group.initial.rebalance.delay.ms":         "0",
-		"group.min.session.timeout.ms":             "1000",
-		"group.consumer.min.session.timeout.ms":    "1000",
-		"group.consumer.session.timeout.ms":        "6000",
-		"group.consumer.min.heartbeat.interval.ms": "100",
-		"group.consumer.heartbeat.interval.ms":     "500",
-		"group.share.min.heartbeat.interval.ms":    "100",
-		"group.share.heartbeat.interval.ms":        "500",
-		"group.streams.min.heartbeat.interval.ms":  "100",
-		"group.streams.heartbeat.interval.ms":      "500",
-		"group.streams.initial.rebalance.delay.ms": "0",
-
-		"num.network.threads":            "2",
-		"num.io.threads":                 "4",
-		"background.threads":             "2",
-		"log.cleaner.dedupe.buffer.size": "8388608",
-		"log.index.size.max.bytes":       "262144",
-	}
-}
-
-// Properties renders a Java properties file.
-func Properties(properties map[string]string) string {
-	var text strings.Builder
-	for _, key := range slices.Sorted(maps.Keys(properties)) {
-		fmt.Fprintf(&text, "%s=%s\n", key, properties[key])
-	}
-	return text.String()
 }
 
 // For returns the same cluster for use in a subtest: failures and cleanups go to t.
