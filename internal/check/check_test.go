@@ -74,7 +74,7 @@ func wantReport(t *testing.T, config Config, failed bool, texts ...string) {
 
 func TestOnlyReads(t *testing.T) {
 	config, cluster := configFor(t)
-	harmless := []kmsg.Key{kmsg.ApiVersions, kmsg.Metadata, kmsg.ListGroups, kmsg.DescribeGroups, kmsg.ListOffsets, kmsg.DescribeACLs, kmsg.DescribeConfigs}
+	harmless := []kmsg.Key{kmsg.ApiVersions, kmsg.Metadata, kmsg.ListGroups, kmsg.DescribeGroups, kmsg.ListOffsets, kmsg.DescribeConfigs}
 	cluster.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
 		metadata, _ := request.(*kmsg.MetadataRequest)
 		if key := kmsg.Key(request.Key()); !slices.Contains(harmless, key) || metadata != nil && len(metadata.Topics) > 0 {

@@ -91,7 +91,11 @@ func (c *checker) checkLogin(ctx context.Context, address string, seed *kgo.Brok
 	request.IncludeTopicAuthorizedOperations = true
 	response, err := kafka.AskVia[*kmsg.MetadataResponse](ctx, c.client, seed, request)
 	if err != nil {
-		c.add(Failed, "login", kafka.Explain(err)+c.offeredMechanisms(ctx, address))
+		detail := kafka.Explain(err)
+		if !c.Kafka.UsesSASL() || errors.Is(err, kerr.UnsupportedSaslMechanism) {
+			detail += c.offeredMechanisms(ctx, address)
+		}
+		c.add(Failed, "login", detail)
 		return nil
 	}
 	if len(response.Brokers) == 0 {

@@ -9,7 +9,9 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"lagscope/collector/groups"
 	"lagscope/collector/snapshot"
@@ -133,39 +135,46 @@ func (c *checker) undescribable(ctx context.Context, topics []string) ([]string,
 	return o.denied, nil
 }
 
-// describeCluster lists the cluster's own ACLs, which takes this right on every version of Kafka.
+// describeCluster speaks as a client of Kafka 2.7, whose Metadata still lists the rights on the cluster:
+// one request then serves old and new brokers. A denied DescribeAcls would leave a stack trace in their log.
 func (c *checker) describeCluster(ctx context.Context) (o outcome) {
-	request := kmsg.NewPtrDescribeACLsRequest()
-	request.ResourceType, request.ResourcePatternType = kmsg.ACLResourceTypeCluster, kmsg.ACLResourcePatternTypeLiteral
-	request.Operation, request.PermissionType = kmsg.ACLOperationDescribe, kmsg.ACLPermissionTypeAllow
-	response, err := kafka.Ask[*kmsg.DescribeACLsResponse](ctx, c.client, c.brokers[0], request)
+	client, err := c.connector.Open(kgo.SeedBrokers(c.bootstrap), kgo.MaxVersions(kversion.V2_7_0()))
 	if err != nil {
 		return outcome{err: err}
 	}
-	if response.ErrorCode == kerr.SecurityDisabled.Code {
-		return outcome{note: "allowed: the cluster has no authorizer"}
+	defer client.Close()
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics, request.IncludeClusterAuthorizedOperations = []kmsg.MetadataRequestTopic{}, true
+	response, err := kafka.AskVia[*kmsg.MetadataResponse](ctx, client, client.SeedBrokers()[0], request)
+	if err != nil {
+		return outcome{err: err}
 	}
-	o.err = kerr.ErrorForCode(response.ErrorCode)
-	o.record(everything, o.err)
+	o.recordListed(everything, response.AuthorizedOperations, kmsg.ACLOperationDescribe)
 	return o
 }
 
-// onTopics goes by the operations that Metadata lists (KIP-430): trying them would read records and log a denial for each topic.
+// recordListed sorts one resource by the operations that Metadata lists for it (KIP-430).
+func (o *outcome) recordListed(name string, operations int32, wanted kmsg.ACLOperation) {
+	switch {
+	case operations < 0:
+		o.err = errors.New("the broker does not list a user's rights, as Kafka does from 2.3")
+	case operations&(1<<wanted) == 0:
+		o.denied = append(o.denied, name)
+	default:
+		o.allowed++
+	}
+}
+
+// onTopics does not try the operation, which would read records and log a denial for each topic.
 func (c *checker) onTopics(ctx context.Context, found *inventory, operation kmsg.ACLOperation, topics []string) (o outcome) {
 	for _, topic := range topics {
-		operations, visible := found.operations[topic]
-		switch {
-		case !visible:
-			denied, err := c.undescribable(ctx, []string{topic})
-			o.denied = append(o.denied, denied...)
-			o.err = cmp.Or(err, fmt.Errorf("the topic %s does not exist yet", topic))
-		case operations < 0:
-			o.err = errors.New("the broker does not list a user's rights, as Kafka does from 2.3")
-		case operations&(1<<operation) == 0:
-			o.denied = append(o.denied, topic)
-		default:
-			o.allowed++
+		if operations, visible := found.operations[topic]; visible {
+			o.recordListed(topic, operations, operation)
+			continue
 		}
+		denied, err := c.undescribable(ctx, []string{topic})
+		o.denied = append(o.denied, denied...)
+		o.err = cmp.Or(err, fmt.Errorf("the topic %s does not exist yet", topic))
 	}
 	return o
 }

@@ -116,6 +116,9 @@ func denial(r right, o outcome) string {
 	if r.resource == "cluster" || slices.Contains(o.denied, everything) {
 		return cmp.Or(o.note, "denied")
 	}
+	if len(o.denied) == 1 && o.denied[0] == r.on {
+		return "denied"
+	}
 	const shown = 5
 	text := fmt.Sprintf("denied for %d of %d: %s", len(o.denied), len(o.denied)+o.allowed, strings.Join(o.denied[:min(shown, len(o.denied))], ", "))
 	if len(o.denied) > shown {

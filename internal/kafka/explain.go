@@ -37,7 +37,7 @@ func cause(err error) string {
 	}
 	switch {
 	case errors.Is(err, kerr.UnsupportedSaslMechanism):
-		return "the listener does not offer this SASL mechanism; `lagscope check` lists those it does"
+		return "the listener does not offer this SASL mechanism: change --sasl.mechanism"
 	case errors.Is(err, kerr.IllegalSaslState):
 		return "the listener does not use SASL: remove the --sasl flags, or use the port of a SASL listener"
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
