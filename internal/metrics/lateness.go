@@ -37,7 +37,9 @@ func latenessFamilies() []Family {
 		topicCount("held_offsets", "Offsets that a producer's open transaction keeps from the group.",
 			func(t *lagcalc.TopicReport) int64 { return t.Held }),
 		topicFigure("held_seconds", "Time for which the oldest open transaction has been seen to hold offsets back; absent if none does.",
-			func(t *lagcalc.TopicReport) lagcalc.Figure { return lagcalc.Figure{Value: t.HeldFor, Known: t.Held > 0} }),
+			func(t *lagcalc.TopicReport) lagcalc.Figure {
+				return lagcalc.Figure{Value: t.HeldFor, Known: t.Held > 0}
+			}),
 		topicFigure("catch_up_seconds", "Time until the backlog is gone at the present rates; absent unless it is draining.",
 			func(t *lagcalc.TopicReport) lagcalc.Figure { return t.CatchUp }),
 		topicFigure("retention_headroom_seconds", "Time until retention may delete an unread record if the commits stay where they are; absent without a backlog.",
