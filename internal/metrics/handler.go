@@ -3,6 +3,7 @@ package metrics
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -10,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/munnerz/goautoneg"
@@ -27,8 +27,8 @@ type Handler struct {
 	log      *slog.Logger
 	// headers has each family's HELP and TYPE lines in the two text formats.
 	headers map[expfmt.FormatType][]piece
-	// converting lets one family at a time be parsed for protobuf, to bound memory.
-	converting sync.Mutex
+	// converting admits one protobuf scrape at a time, because it parses whole families.
+	converting chan struct{}
 }
 
 // NewHandler serves the clusters' series, followed by those of the process.
@@ -42,7 +42,7 @@ func NewHandler(encoder *Encoder, clusters func() []*Encoded, process prometheus
 		}
 		headers[expfmt.TypeOpenMetrics] = append(headers[expfmt.TypeOpenMetrics], header(name, family, `\`, `\\`, `"`, `\"`))
 	}
-	return &Handler{encoder: encoder, clusters: clusters, process: process, log: log, headers: headers}
+	return &Handler{encoder: encoder, clusters: clusters, process: process, log: log, headers: headers, converting: make(chan struct{}, 1)}
 }
 
 func header(name string, family Family, escapes ...string) piece {
@@ -56,7 +56,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Vary", "Accept, Accept-Encoding")
 	var err error
 	if format.FormatType() == expfmt.TypeProtoDelim {
-		err = h.serveProtobuf(w, format, acceptsGzip(r.Header))
+		err = h.serveProtobuf(r.Context(), w, format, acceptsGzip(r.Header))
 	} else {
 		err = h.serveText(w, format, acceptsGzip(r.Header))
 	}
@@ -148,7 +148,13 @@ func (h *Handler) serveText(w http.ResponseWriter, format expfmt.Format, compres
 	return buffered.Flush()
 }
 
-func (h *Handler) serveProtobuf(w http.ResponseWriter, format expfmt.Format, compress bool) error {
+func (h *Handler) serveProtobuf(ctx context.Context, w http.ResponseWriter, format expfmt.Format, compress bool) error {
+	select {
+	case h.converting <- struct{}{}:
+		defer func() { <-h.converting }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	var out io.Writer = w
 	if compress {
 		w.Header().Set("Content-Encoding", "gzip")
@@ -157,7 +163,7 @@ func (h *Handler) serveProtobuf(w http.ResponseWriter, format expfmt.Format, com
 		out = zipper
 	}
 	for _, pieces := range h.families(expfmt.TypeTextPlain) {
-		message, err := h.convert(pieces, format)
+		message, err := convert(pieces, format)
 		if err != nil {
 			return err
 		}
@@ -169,9 +175,7 @@ func (h *Handler) serveProtobuf(w http.ResponseWriter, format expfmt.Format, com
 	return err
 }
 
-func (h *Handler) convert(pieces []piece, format expfmt.Format) ([]byte, error) {
-	h.converting.Lock()
-	defer h.converting.Unlock()
+func convert(pieces []piece, format expfmt.Format) ([]byte, error) {
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(inflated(pieces))
 	if err != nil {

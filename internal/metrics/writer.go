@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -60,26 +59,23 @@ func (w *Writer) Partition(number int32, value float64) {
 	w.finish(value)
 }
 
-// Histogram takes the observations in each bucket, not yet accumulated; counts
-// has one more entry than bounds, for those above them all.
-func (w *Writer) Histogram(bounds []float64, counts []uint64, sum float64, labels ...string) {
+// Histogram takes, for each bound, the number of observations up to it.
+func (w *Writer) Histogram(bounds []float64, cumulative []uint64, count uint64, sum float64, labels ...string) {
 	if w.drops(labels) {
 		return
 	}
-	var total uint64
-	for i, count := range counts {
-		total += count
-		bound := "+Inf"
-		if i < len(bounds) {
-			// Prometheus 3 stores a whole bound as 1.0; writing it so gives version 2 the same label.
-			if bound = strconv.FormatFloat(bounds[i], 'f', -1, 64); !strings.Contains(bound, ".") {
-				bound += ".0"
-			}
+	for i, upper := range bounds {
+		// Prometheus 3 stores a whole bound as 1.0; writing it so gives version 2 the same label.
+		var digits [24]byte
+		bound := strconv.AppendFloat(digits[:0], upper, 'f', -1, 64)
+		if upper == math.Trunc(upper) {
+			bound = append(bound, ".0"...)
 		}
-		w.line("_bucket", labels, bound, float64(total))
+		w.line("_bucket", labels, string(bound), float64(cumulative[i]))
 	}
+	w.line("_bucket", labels, "+Inf", float64(count))
 	w.line("_sum", labels, "", sum)
-	w.line("_count", labels, "", float64(total))
+	w.line("_count", labels, "", float64(count))
 }
 
 func (w *Writer) drops(labels []string) bool {

@@ -18,19 +18,6 @@ import (
 // retryWhileDown is the pause between polls while no broker answers, if the interval is longer.
 const retryWhileDown = 5 * time.Second
 
-// Config is all the settings for one cluster.
-type Config struct {
-	Name           string
-	Labels         map[string]string
-	Kafka          kafka.Config
-	RequestTimeout time.Duration
-	Filter         filter.Config
-	PollInterval   time.Duration
-	AssignedOnly   bool
-	Detail         view.Detail
-	MaxSeries      int
-}
-
 // area is a subject that is followed beside the poll. Its constructor only
 // validates; whatever must be closed is opened in run.
 type area interface {
@@ -59,6 +46,9 @@ type Monitor struct {
 
 // New validates the settings. It does not touch the network.
 func New(config Config, log *slog.Logger) (*Monitor, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
 	if config.Name != "" {
 		log = log.With("cluster", config.Name)
 	}

@@ -1,0 +1,122 @@
+// Package cli parses the command line and runs the command that it names.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/version"
+
+	"lagscope/internal/printable"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// Streams are the process's standard streams.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// action is a command whose flags have been parsed.
+type action func(context.Context, Streams) error
+
+// command has a parser of its own, so that its help shows only the flags that it takes.
+type command struct {
+	name, summary string
+	define        func(*kingpin.Application) action
+}
+
+// commands returns the exporter, which has no name, and then the others.
+func commands() []command {
+	return []command{
+		{"", "Exports the lag and the rebalances of Kafka's consumer groups to Prometheus.", defineServe},
+		{"demo", "Run the exporter on an embedded cluster with scripted consumers.", defineDemo},
+	}
+}
+
+// errReported ends a command with a failure that it has already explained.
+var errReported = errors.New("failure already reported")
+
+// Main runs a command line and returns the exit status.
+func Main(ctx context.Context, args []string, streams Streams) int {
+	all := commands()
+	chosen := all[0]
+	if len(args) > 0 {
+		if i := slices.IndexFunc(all, func(c command) bool { return c.name == args[0] }); i > 0 {
+			chosen, args = all[i], args[1:]
+		}
+	}
+	app, run := chosen.parser()
+	answered := false
+	app.UsageWriter(streams.Out).ErrorWriter(streams.Err).Terminate(func(int) { answered = true })
+	_, err := app.Parse(spellBooleans(app, args))
+	switch {
+	case answered:
+		return 0
+	case err != nil:
+		_, _ = fmt.Fprintf(streams.Err, "%s: %s; %s\n", app.Name, printable.Text(err.Error()), hint(app, args))
+		return exitUsage
+	}
+	if err := run(ctx, streams); err != nil {
+		if !errors.Is(err, errReported) {
+			for line := range strings.Lines(err.Error()) {
+				_, _ = fmt.Fprintf(streams.Err, "%s: %s\n", app.Name, printable.Text(strings.TrimSpace(line)))
+			}
+		}
+		return exitFailure
+	}
+	return 0
+}
+
+func (c command) parser() (*kingpin.Application, action) {
+	help := c.summary
+	if c.name == "" {
+		help += "\n\nOther commands, each with its own --help:\n"
+		for _, other := range commands()[1:] {
+			help += fmt.Sprintf("\n  lagscope %-8s %s", other.name, other.summary)
+		}
+	}
+	app := kingpin.New(strings.TrimSpace("lagscope "+c.name), help)
+	app.Version(version.Print("lagscope"))
+	app.HelpFlag.Short('h')
+	return app, c.define(app)
+}
+
+func hint(app *kingpin.Application, args []string) string {
+	for _, other := range commands()[1:] {
+		if app.Name == "lagscope" && slices.Contains(args, other.name) {
+			return "a command comes before its flags: lagscope " + other.name + " ..."
+		}
+	}
+	return "try " + app.Name + " --help"
+}
+
+// spellBooleans rewrites --flag=true and --flag=false, which Helm charts generate and kingpin refuses.
+func spellBooleans(app *kingpin.Application, args []string) []string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if arg == "--" {
+			break
+		}
+		name, text, _ := strings.Cut(arg, "=")
+		name, isFlag := strings.CutPrefix(name, "--")
+		value, err := strconv.ParseBool(text)
+		if flag := app.GetFlag(name); !isFlag || err != nil || flag == nil || !flag.Model().IsBoolFlag() {
+			continue
+		}
+		if args[i] = "--no-" + name; value {
+			args[i] = "--" + name
+		}
+	}
+	return args
+}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"sync"
+	"syscall"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/version"
+
+	"lagscope/internal/fleet"
+	"lagscope/internal/metrics"
+	"lagscope/internal/monitor"
+	"lagscope/internal/web"
+)
+
+// gcPercent is half of Go's default. The heap is mostly slices without
+// pointers, so collecting twice as often costs little and saves a quarter of the memory.
+const gcPercent = 50
+
+// exporter is the daemon: the clusters' monitors behind the web server.
+type exporter struct {
+	listen  webFlags
+	load    func() ([]monitor.Config, error)
+	log     *slog.Logger
+	encoder *metrics.Encoder
+	process *metrics.Process
+	fleet   *fleet.Fleet
+}
+
+func newExporter(listen webFlags, load func() ([]monitor.Config, error), log *slog.Logger) *exporter {
+	encoder := metrics.NewEncoder()
+	return &exporter{listen, load, log, encoder, metrics.NewProcess(), fleet.New(encoder, log)}
+}
+
+func (e *exporter) run(ctx context.Context, listening func(net.Addr)) error {
+	page := metrics.NewHandler(e.encoder, e.fleet.Encoded, e.process, e.log)
+	handler, err := web.Routes{
+		MetricsPath: e.listen.metricsPath, Metrics: promhttp.InstrumentMetricHandler(e.process, page),
+		Clusters: e.fleet.Views, Ready: e.fleet.Polled, Profiling: e.listen.profiling,
+	}.Handler()
+	if err != nil {
+		return err
+	}
+	if err := e.listen.Validate(); err != nil {
+		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if err := e.apply(ctx); err != nil {
+		return err
+	}
+	e.log.Info("Started lagscope", "version", version.Info(), "build", version.BuildContext())
+	var reloads sync.WaitGroup
+	reloads.Go(func() { e.reloadOn(ctx, hangups) })
+
+	err = web.Serve(ctx, e.listen.Config, handler, e.log, listening)
+	cancel()
+	reloads.Wait()
+	e.fleet.Stop()
+	e.log.Info("Stopped")
+	return err
+}
+
+func (e *exporter) apply(ctx context.Context) error {
+	configs, err := e.load()
+	if err == nil {
+		err = e.fleet.Apply(ctx, configs)
+	}
+	e.process.Loaded(err == nil)
+	return err
+}
+
+func (e *exporter) reloadOn(ctx context.Context, hangups <-chan os.Signal) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-hangups:
+		}
+		if err := e.apply(ctx); err != nil {
+			e.log.Error("Reload failed; the old settings stay", "err", err)
+		} else {
+			e.log.Info("Reloaded the settings")
+		}
+	}
+}

@@ -1,0 +1,143 @@
+// Package config reads the file of --config.file.
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"lagscope/internal/kafka"
+	"lagscope/rebalance/logs"
+)
+
+// maxSize is room for thousands of clusters.
+const maxSize = 4 << 20
+
+// File is the settings that flags cannot express.
+type File struct {
+	// Logs belong to the only cluster.
+	Logs     []logs.Source `yaml:"logs"`
+	Clusters []Cluster     `yaml:"clusters"`
+}
+
+// Cluster is one of several. What it leaves out is taken from the flags,
+// except for its address and credentials.
+type Cluster struct {
+	Name         string            `yaml:"name"`
+	Labels       map[string]string `yaml:"labels"`
+	Kafka        kafka.Config      `yaml:",inline"`
+	PollInterval time.Duration     `yaml:"poll_interval"`
+	GroupFilter  *string           `yaml:"group_filter"`
+	GroupExclude *string           `yaml:"group_exclude"`
+	TopicFilter  *string           `yaml:"topic_filter"`
+	TopicExclude *string           `yaml:"topic_exclude"`
+	Logs         []logs.Source     `yaml:"logs"`
+}
+
+// Load reads and checks a file. Relative paths in it start at its folder.
+func Load(path string) (*File, error) {
+	opened, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = opened.Close() }()
+	text, err := io.ReadAll(io.LimitReader(opened, maxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	file, err := parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	resolveLogPaths(file.Logs, filepath.Dir(path))
+	for i := range file.Clusters {
+		file.Clusters[i].Kafka.ResolvePaths(filepath.Dir(path))
+		resolveLogPaths(file.Clusters[i].Logs, filepath.Dir(path))
+	}
+	return file, nil
+}
+
+func parse(text []byte) (*File, error) {
+	if len(text) > maxSize {
+		return nil, fmt.Errorf("the file is larger than %d MiB", maxSize>>20)
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	var file File
+	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
+		return nil, reword(err)
+	}
+	var more yaml.Node
+	if err := decoder.Decode(&more); err == nil && more.Content[0].Tag != "!!null" {
+		return nil, fmt.Errorf("line %d: the file has a second document", more.Line)
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		return nil, reword(err)
+	}
+	return &file, file.validate(clusterLines(text))
+}
+
+// reword takes Go's type names out of the decoder's messages, and the values it
+// quotes, which may be misplaced secrets.
+func reword(err error) error {
+	message := regexp.MustCompile(`^yaml: (unmarshal errors:\s+)?`).ReplaceAllString(err.Error(), "")
+	message = regexp.MustCompile(`field (.+) not found in type \S+`).ReplaceAllString(message, `unknown key "$1"`)
+	message = regexp.MustCompile(`cannot unmarshal .* into (\S+)`).ReplaceAllStringFunc(message, func(match string) string {
+		for _, kind := range [][2]string{
+			{`into \[\]`, "a list"}, {`into time.Duration$`, "a duration such as 30s"},
+			{`into bool$`, "true or false"}, {`into string$`, "text"},
+		} {
+			if regexp.MustCompile(kind[0]).MatchString(match) {
+				return "expected " + kind[1]
+			}
+		}
+		return "expected keys with values"
+	})
+	return errors.New(message)
+}
+
+func clusterLines(text []byte) []int {
+	var outline struct{ Clusters []yaml.Node }
+	_ = yaml.Unmarshal(text, &outline) // it was decoded once already
+	var lines []int
+	for _, node := range outline.Clusters {
+		if node.Tag != "!!null" {
+			lines = append(lines, node.Line)
+		}
+	}
+	return lines
+}
+
+func (f *File) validate(lines []int) error {
+	seen := map[string]bool{}
+	for i, cluster := range f.Clusters {
+		var problem string
+		switch {
+		case cluster.Name == "":
+			problem = "a cluster needs a name"
+		case seen[cluster.Name]:
+			problem = fmt.Sprintf("there are two clusters named %q", cluster.Name)
+		case len(cluster.Kafka.Seeds()) == 0:
+			problem = fmt.Sprintf("cluster %q needs servers", cluster.Name)
+		}
+		if problem != "" {
+			return fmt.Errorf("line %d: %s", lines[i], problem)
+		}
+		seen[cluster.Name] = true
+	}
+	return nil
+}
+
+func resolveLogPaths(sources []logs.Source, dir string) {
+	for i, source := range sources {
+		if source.Path != "" && !filepath.IsAbs(source.Path) {
+			sources[i].Path = filepath.Join(dir, source.Path)
+		}
+	}
+}

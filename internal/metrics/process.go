@@ -1,0 +1,37 @@
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/collectors/version"
+)
+
+// Process is the metrics that belong to no cluster.
+type Process struct {
+	*prometheus.Registry
+	loaded, loadedAt prometheus.Gauge
+}
+
+// NewProcess registers the build information, the state of the settings, and Go's usual metrics.
+func NewProcess() *Process {
+	process := &Process{
+		Registry: prometheus.NewRegistry(),
+		loaded: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "lagscope_config_last_reload_successful", Help: "1 if the settings were accepted when they were last read, else 0.",
+		}),
+		loadedAt: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "lagscope_config_last_reload_success_timestamp_seconds", Help: "When the running settings were read.",
+		}),
+	}
+	process.MustRegister(process.loaded, process.loadedAt, version.NewCollector("lagscope"),
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return process
+}
+
+// Loaded records an attempt to read the settings.
+func (p *Process) Loaded(accepted bool) {
+	p.loaded.Set(flag(accepted))
+	if accepted {
+		p.loadedAt.SetToCurrentTime()
+	}
+}
