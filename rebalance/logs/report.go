@@ -32,7 +32,7 @@ type Dropped struct {
 	Binary  uint64 `json:"binary"`
 	// NoGroup lines hold a known message whose group could not be told.
 	NoGroup uint64 `json:"no_group"`
-	// UnknownGroup lines name a group that the cluster does not have, or one too many.
+	// UnknownGroup lines name a group that the cluster does not have, after too many such.
 	UnknownGroup uint64 `json:"unknown_group"`
 }
 
@@ -85,20 +85,4 @@ func (c Client) Int(key string) (value int64, ok bool) {
 func (c Client) Duration(key string) (value time.Duration, ok bool) {
 	milliseconds, ok := c.Int(key)
 	return time.Duration(milliseconds) * time.Millisecond, ok
-}
-
-// allowedSetting reports whether a consumer setting may be kept. Dumps also hold
-// addresses, principals and paths to keys, so nothing else is.
-func allowedSetting(key string) bool {
-	switch key {
-	case "group.id", "client.id", "group.instance.id", "client.rack",
-		"group.protocol", "group.remote.assignor", "partition.assignment.strategy",
-		"max.poll.records", "max.poll.interval.ms", "session.timeout.ms", "heartbeat.interval.ms",
-		"enable.auto.commit", "auto.commit.interval.ms", "auto.offset.reset", "isolation.level",
-		"fetch.min.bytes", "fetch.max.wait.ms", "fetch.max.bytes", "max.partition.fetch.bytes",
-		"request.timeout.ms", "default.api.timeout.ms", "metadata.max.age.ms",
-		"receive.buffer.bytes", "send.buffer.bytes":
-		return true
-	}
-	return false
 }

@@ -1,0 +1,189 @@
+package logs
+
+import (
+	"lagscope/rebalance"
+	"lagscope/rebalance/logs/parse"
+)
+
+// causeOf returns the cause that a reason states, and whether a more specific
+// one would have been logged in the same words.
+func causeOf(why parse.Why) (cause rebalance.Cause, vague bool) {
+	switch why {
+	case parse.NewMember:
+		return rebalance.MemberJoined, false
+	case parse.Closed, parse.Left:
+		return rebalance.MemberLeft, why == parse.Left
+	case parse.PollTimeout:
+		return rebalance.MaxPollInterval, false
+	case parse.SessionTimeout:
+		return rebalance.SessionTimeout, false
+	case parse.Removed, parse.Evicted:
+		return rebalance.MemberRemoved, false
+	case parse.Subscription:
+		return rebalance.SubscriptionChanged, false
+	case parse.Metadata, parse.Leader:
+		return rebalance.MetadataChanged, why == parse.Leader
+	case parse.Fenced:
+		return rebalance.Fenced, false
+	}
+	return "", false
+}
+
+// as returns the event once for each kind.
+func as(e rebalance.Event, kinds ...rebalance.Kind) []rebalance.Event {
+	events := make([]rebalance.Event, len(kinds))
+	for i, kind := range kinds {
+		events[i] = e
+		events[i].Kind = kind
+	}
+	return events
+}
+
+// brokerEvents says what a broker's message means. The event has its time, group and member.
+func brokerEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
+	e.Source, e.Generation = rebalance.BrokerLog, m.Generation
+	e.Cause, e.Vague = causeOf(m.Why)
+	switch m.Kind {
+	case parse.Preparing:
+		e.Generation++
+		switch m.Why {
+		case parse.FollowUp:
+			e.FollowUp = rebalance.IsFollowUp
+		case parse.Updated:
+			e.FollowUp = rebalance.MaybeFollowUp
+		}
+		return as(e, rebalance.Started)
+	case parse.Stabilized:
+		return as(e, rebalance.Joined)
+	case parse.Completed, parse.Emptied:
+		return as(e, rebalance.Synced)
+	case parse.EpochBumped:
+		return as(e, rebalance.EpochBumped)
+	case parse.Loaded:
+		e.Generation = 0
+		return as(e, rebalance.CoordinatorLost)
+	}
+	switch {
+	case m.Why == parse.Fenced:
+		return as(e, rebalance.InstanceFenced)
+	case m.Why == parse.NewMember:
+		return as(e, rebalance.Arrived)
+	case e.Cause.Departure():
+		return as(e, rebalance.Departed)
+	case e.Cause != "":
+		// The hash of a group's metadata also changes with its subscriptions.
+		e.Vague = m.Why == parse.Metadata
+		return as(e, rebalance.Stated)
+	}
+	return nil
+}
+
+// clientEvents says what a client's message means, given what that client said before.
+func (s *speaker) clientEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
+	e.Source, e.Assignor = rebalance.ClientLog, m.Assignor
+	switch m.Kind {
+	case parse.Subscribed:
+		if s.member {
+			e.Cause = rebalance.SubscriptionChanged
+			return as(e, rebalance.Stated)
+		}
+		return s.reasonEvents(parse.NewMember, e)
+	case parse.Started:
+		return s.reasonEvents(parse.NewMember, e)
+	case parse.Rejoining:
+		return s.rejoinEvents(m.Why, e)
+	case parse.Trouble, parse.Leaving:
+		return s.reasonEvents(m.Why, e)
+	case parse.Lost:
+		if cause, _ := causeOf(m.Why); cause.Departure() {
+			return s.reasonEvents(m.Why, e)
+		}
+		return s.reasonEvents(parse.Evicted, e)
+	case parse.Transition:
+		return s.transitionEvents(m, e)
+	}
+	return s.progressEvents(m, e)
+}
+
+// reasonEvents serves the messages that say why, and not that a round is under way.
+func (s *speaker) reasonEvents(why parse.Why, e rebalance.Event) []rebalance.Event {
+	e.Cause, e.Vague = causeOf(why)
+	switch {
+	case why == parse.NewMember:
+		s.member = false
+		return as(e, rebalance.Arrived)
+	case why == parse.Fenced:
+		return as(e, rebalance.InstanceFenced)
+	case why == parse.Coordinator, why == parse.Silence:
+		if why == parse.Silence {
+			e.Cause = rebalance.SessionTimeout
+		}
+		return as(e, rebalance.CoordinatorLost)
+	case e.Cause.Departure():
+		s.member = false
+		return as(e, rebalance.Departed)
+	case why == parse.Bystander:
+		return as(e, rebalance.Started)
+	}
+	return nil
+}
+
+func (s *speaker) rejoinEvents(why parse.Why, e rebalance.Event) []rebalance.Event {
+	switch why {
+	case parse.Subscription, parse.Metadata:
+		e.Cause, _ = causeOf(why)
+	case parse.FollowUp:
+		e.FollowUp = rebalance.IsFollowUp
+	case parse.Coordinator:
+		return as(e, rebalance.CoordinatorLost, rebalance.Started)
+	case parse.Unstated, parse.Bystander:
+	default:
+		return s.reasonEvents(why, e)
+	}
+	return as(e, rebalance.Started)
+}
+
+func (s *speaker) transitionEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
+	switch {
+	case m.Why == parse.Unstated:
+		s.member, s.epoch, e.Generation = true, 0, m.Generation
+		return as(e, rebalance.Synced)
+	case m.Why == parse.Bystander:
+		// franz-go, whose lines have no client ID, names the epoch only here.
+		if m.Client == "" {
+			s.epoch = m.Generation
+		}
+	case m.Why == parse.Left && m.Instance != "":
+		return nil // a static member keeps its place
+	}
+	return s.reasonEvents(m.Why, e)
+}
+
+func (s *speaker) progressEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
+	switch m.Kind {
+	case parse.Revoked:
+		if m.Partitions == 0 {
+			return nil
+		}
+		return as(e, rebalance.Started)
+	case parse.Joined:
+		s.member, e.Generation = true, m.Generation
+		return as(e, rebalance.Joined)
+	case parse.Synced:
+		s.member, e.Generation = true, m.Generation
+		if m.Took == 0 {
+			return as(e, rebalance.Synced)
+		}
+		events := as(e, rebalance.Started, rebalance.Joined, rebalance.Synced)
+		if !e.At.IsZero() {
+			events[0].At = e.At.Add(-m.Took)
+		}
+		return events
+	case parse.Assigned:
+		if e.Generation, s.epoch = s.epoch, 0; e.Generation > 0 {
+			return as(e, rebalance.Synced)
+		}
+		return as(e, rebalance.Assigned)
+	}
+	return nil
+}

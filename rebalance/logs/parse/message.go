@@ -1,0 +1,90 @@
+package parse
+
+import "time"
+
+// Kind is what a message says has happened.
+type Kind uint8
+
+// What a broker says.
+const (
+	Preparing   Kind = iota + 1 // a classic rebalance began; Generation is the old one
+	Stabilized                  // its join phase ended
+	Completed                   // the leader's assignment arrived
+	Emptied                     // it ended with no members
+	EpochBumped                 // a KIP-848 rebalance began; Generation is the new epoch
+	Changed                     // Why happened to a member, which may set off a rebalance
+	Loaded                      // the group moved to this coordinator
+)
+
+// What a client says.
+const (
+	Started    Kind = iota + Loaded + 1 // it will join for the first time
+	Subscribed                          // it will join, or if it is a member has changed its topics
+	Rejoining                           // it will join again, or has begun to; perhaps Why
+	Joined                              // it has a generation
+	Synced                              // it has its assignment
+	Assigned                            // it tells the application so
+	Revoked                             // it gives up partitions
+	Lost                                // its partitions were taken from it
+	Leaving                             // it leaves the group
+	Trouble                             // Why happened to it, which need not set off a rebalance
+	Transition                          // a KIP-848 member changed to the state in Why
+	CommitFailed
+	OutOfRange
+	Groupless    // it is in no group
+	ConsumerDump // its settings follow
+	OtherDump    // somebody else's do
+	Setting
+)
+
+// FromBroker reports whether brokers write this kind of message.
+func (k Kind) FromBroker() bool { return k <= Loaded }
+
+// Why is the reason that a message gives.
+type Why uint8
+
+// The reasons.
+const (
+	Unstated  Why = iota
+	NewMember     // it joins without a member ID
+	Closed        // it left because the application said so
+	Left          // it left, and nothing says whether by choice
+	PollTimeout
+	SessionTimeout
+	Silence // the coordinator has not answered for a session, which it may not have noticed
+	Removed // it was too slow to rejoin, sync or revoke
+	Subscription
+	Metadata
+	Fenced // by another process with its instance ID
+	Coordinator
+	FollowUp  // the second round of a cooperative rebalance
+	Bystander // another member caused it
+	Evicted   // it has found out that it is no longer a member
+	Replaced  // a static member went or came back, which needs no rebalance
+	Updated   // a member rejoined with other metadata: a follow-up round, or new topics
+	Leader    // the leader rejoined, as it does when partitions are added
+)
+
+// Message is a recognised line. Its text is valid UTF-8, and no longer than MaxName.
+type Message struct {
+	Kind Kind
+	Why  Why
+	// Wording numbers the table's row. Frameworks repeat what the client said in other words.
+	Wording int
+	Line    int
+	Stamp   Stamp
+	// Origin tells apart the processes, and librdkafka's consumers, whose lines share a stream.
+	Origin string
+
+	Group, Client, Member, Instance, Host string
+	Assignor                              string
+	// Generation is a generation or an epoch, or -1.
+	Generation int32
+	// Partitions is how many the message lists, or -1.
+	Partitions int
+	// Partition is set where a client writes one line for each.
+	Partition string
+	// Took is how long the client says its join lasted.
+	Took     time.Duration
+	Settings map[string]string
+}

@@ -1,0 +1,52 @@
+package parse
+
+// A reason is a wording of Why. The first that stands in a {reason} counts.
+type reason struct {
+	why      Why
+	template template
+}
+
+func newReasons() []reason {
+	var all []reason
+	add := func(why Why, wordings ...string) {
+		for _, wording := range wordings {
+			all = append(all, reason{why, newTemplate(wording)})
+		}
+	}
+	// A broker's trigger, where the client's reason that follows it adds nothing.
+	add(NewMember, "Adding new member {member} with group instance id {instance}",
+		"Adding new member {member} with group instanceid {instance}", "Adding new member {member})")
+	add(SessionTimeout, "emoving member {member} on heartbeat expiration", "the member session expired")
+	add(Removed, "Removing {members} on pending sync request expiration")
+
+	add(PollTimeout, "poll timeout has expired", "max.poll.interval.ms exceeded", "maximum poll interval", "taking too long to read the log")
+	add(Closed, "is being closed", "unsubscribed from all topics", "leaving group per normal operation", "context canceled", ": unsubscribe")
+	add(FollowUp, "need to revoke partitions", "after revoking what we lost", "redistribute previously owned partitions", "Incremental unassignment done")
+	add(Metadata, "cached metadata has changed", "Metadata for subscribed topic(s) has changed", "topics have new partitions",
+		"partitions on topics another member is consuming have changed", "partitions were added to a subscribed topic")
+	add(Subscription, "subscription has changed", "does not match the current subscription", "Subscription modified",
+		"interests have changed", "topics purged from consuming")
+	add(Fenced, "FENCED_INSTANCE_ID", "FencedInstanceId", "has been fenced", "fenced by newer instance", "fenced by other consumer",
+		"UNRELEASED_INSTANCE_ID", "instance ID is still used", "same group.instance.id")
+	add(NewMember, "re-join with the given member-id: {member}", "MemberIdRequired", "valid member id", "valid member ID")
+	add(Coordinator, "NOT_COORDINATOR", "COORDINATOR_NOT_AVAILABLE", "not the correct coordinator", "oordinator is not available", "Not coordinator", "Not Coordinator")
+	add(SessionTimeout, "session timed out")
+	add(Evicted, "UNKNOWN_MEMBER_ID", "ILLEGAL_GENERATION", "FENCED_MEMBER_EPOCH", "not aware of this member", "Unknown member", "Unknown Member",
+		"llegal generation", "generation id is not valid", "resetting member-id", "member fenced", "generation/state was modified")
+	add(Bystander, "REBALANCE_IN_PROGRESS", "already rebalancing", "roup is rebalancing", "ebalance in progress", "began another rebalance")
+	return all
+}
+
+// newTriggers returns the reasons of a broker that the client's reason, which follows them, may refine.
+func newTriggers() []reason {
+	return []reason{
+		{Left, newTemplate("emoving member {member} on LeaveGroup")},
+		{Left, newTemplate("request for ({members}) members")},
+		{Updated, newTemplate("Updating metadata for member {member} during ")},
+		{Updated, newTemplate("Updating metadata for member {member})")},
+		{Leader, newTemplate("eader {member} re-joining group during")},
+		{Unstated, newTemplate("Updating metadata for static member {member} with instance id {instance}")},
+		{Unstated, newTemplate("Member {member} joining group during")},
+		{Subscription, newTemplate("because static member {member} with instance id {instance} joined")},
+	}
+}

@@ -1,0 +1,210 @@
+package parse
+
+import (
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Detail says how much of a time a line gave. Each level includes those before it.
+type Detail uint8
+
+// The levels of detail.
+const (
+	NoTime Detail = iota
+	Clock
+	Day // as in syslog, which has no year
+	Year
+	Zone
+)
+
+// Stamp is a line's time as far as it was written.
+type Stamp struct {
+	// Wall is the instant if Detail is Zone, and otherwise the clock's reading as if it were UTC.
+	Wall   time.Time
+	Detail Detail
+}
+
+// ZoneStep divides every zone's offset from UTC.
+const ZoneStep = 15 * time.Minute
+
+// In reads the stamp in a zone. A missing date or year is the one that brings it closest to near.
+func (s Stamp) In(zone *time.Location, near time.Time) time.Time {
+	if s.Detail == Zone {
+		return s.Wall
+	}
+	var best time.Time
+	for _, step := range [...]int{0, -1, 1} {
+		year, month, day := s.Wall.Date()
+		switch s.Detail {
+		case Clock:
+			year, month, day = near.In(zone).AddDate(0, 0, step).Date()
+		case Day:
+			year = near.Year() + step
+		}
+		at := time.Date(year, month, day, s.Wall.Hour(), s.Wall.Minute(), s.Wall.Second(), s.Wall.Nanosecond(), zone)
+		if step == 0 || at.Sub(near).Abs() < best.Sub(near).Abs() {
+			best = at
+		}
+	}
+	return best.UTC()
+}
+
+// ZoneNear returns the zone in which the stamp lies within slack of near, or nil if there is none.
+func (s Stamp) ZoneNear(near time.Time, slack time.Duration) *time.Location {
+	ahead := s.In(time.UTC, near).Sub(near)
+	offset := ahead.Round(ZoneStep)
+	if offset < -12*time.Hour || offset > 14*time.Hour || (ahead-offset).Abs() > slack {
+		return nil
+	}
+	return time.FixedZone("", int(offset.Seconds()))
+}
+
+// within combines a message's stamp with that of the envelope around it. The
+// message's is closer to the event; the envelope's more often has a zone.
+func (s Stamp) within(envelope Stamp) Stamp {
+	if s.Detail == Zone || envelope.Detail == NoTime {
+		return s
+	}
+	if s.Detail != NoTime && envelope.Detail == Zone {
+		if zone := s.ZoneNear(envelope.Wall, 2*time.Minute); zone != nil {
+			return Stamp{s.In(zone, envelope.Wall), Zone}
+		}
+	}
+	if s.Detail >= min(envelope.Detail, Year) {
+		return s
+	}
+	return envelope
+}
+
+// dateLayouts reads the date that stands just before a time of day.
+type dateLayouts []struct {
+	shape  *regexp.Regexp
+	layout string // for the shape's groups, joined by spaces
+	detail Detail
+}
+
+func newDateLayouts() dateLayouts {
+	return dateLayouts{
+		{regexp.MustCompile(`(\d{4})[-/.](\d\d)[-/.](\d\d)[T _]$`), "2006 01 02", Year},
+		{regexp.MustCompile(`(\d{4}) ([A-Z][a-z]{2}) (\d\d?) $`), "2006 Jan 2", Year},
+		{regexp.MustCompile(`(\d\d?)[- /]([A-Z][a-z]{2})[- /](\d{4})[ :]$`), "2 Jan 2006", Year},
+		{regexp.MustCompile(`([A-Z][a-z]{2}) (\d\d?), (\d{4}),? $`), "Jan 2 2006", Year},
+		{regexp.MustCompile(`([A-Z][a-z]{2}) +(\d\d?) $`), "Jan 2", Day},
+		{regexp.MustCompile(`\b[IWEF](\d\d)(\d\d) $`), "01 02", Day},
+	}
+}
+
+// read finds the time in the text that precedes a message. Where prefixes have
+// piled up, each is the envelope of the next.
+func (d dateLayouts) read(text string) Stamp {
+	var stamp Stamp
+	text = text[:min(len(text), 512)]
+	for at := 1; at+6 <= len(text); at++ {
+		switch {
+		case text[at] == ':' && text[at+3] == ':':
+			stamp = d.readClock(text, at).within(stamp)
+		case text[at] == '|' && at >= 2 && text[at-2] == '%': // librdkafka: %4|1583796667.962|
+			seconds, _, _ := strings.Cut(text[at+1:], "|")
+			stamp = epoch(seconds).within(stamp)
+		}
+	}
+	return stamp
+}
+
+// readClock reads the time whose hour ends at the colon.
+func (d dateLayouts) readClock(text string, colon int) Stamp {
+	start := colon - 1
+	if start > 0 && isDigit(text[start-1]) {
+		start--
+	}
+	clock, err := time.Parse("15:04:05", text[start:colon+6])
+	if err != nil {
+		return Stamp{}
+	}
+	fraction, rest := cutFraction(text[colon+6:])
+	since := time.Duration(clock.Hour()*3600+clock.Minute()*60+clock.Second())*time.Second + fraction
+	if strings.HasPrefix(rest, " PM") && clock.Hour() < 12 {
+		since += 12 * time.Hour
+	} else if strings.HasPrefix(rest, " AM") && clock.Hour() == 12 {
+		since -= 12 * time.Hour
+	}
+	date := d.readDate(text[max(0, start-14):start])
+	if offset, ok := readOffset(rest); ok && date.Detail == Year {
+		return Stamp{date.Wall.Add(since - offset), Zone}
+	}
+	return Stamp{date.Wall.Add(since), date.Detail}
+}
+
+func (d dateLayouts) readDate(before string) Stamp {
+	if len(before) > len(time.DateOnly) { // the usual case, without a regular expression
+		if date, err := time.Parse(time.DateOnly, before[len(before)-len(time.DateOnly)-1:len(before)-1]); err == nil {
+			return Stamp{date, Year}
+		}
+	}
+	for _, form := range d {
+		if parts := form.shape.FindStringSubmatch(before); parts != nil {
+			if date, err := time.Parse(form.layout, strings.Join(parts[1:], " ")); err == nil {
+				return Stamp{date, form.detail}
+			}
+		}
+	}
+	return Stamp{Detail: Clock}
+}
+
+func cutFraction(text string) (fraction time.Duration, rest string) {
+	if len(text) < 2 || !strings.Contains(".,:", text[:1]) || !isDigit(text[1]) {
+		return 0, text
+	}
+	digits := leadingDigits(text[1:])
+	unit := time.Second
+	for _, digit := range []byte(digits) {
+		unit /= 10
+		fraction += time.Duration(digit-'0') * unit
+	}
+	return fraction, text[1+len(digits):]
+}
+
+func readOffset(text string) (offset time.Duration, ok bool) {
+	spaced := strings.HasPrefix(text, " ")
+	text = strings.TrimPrefix(text, " ")
+	named := strings.HasPrefix(text, "UTC") || strings.HasPrefix(text, "GMT")
+	if named {
+		text = text[3:]
+	}
+	for _, layout := range [...]string{"-07:00", "-0700", "-07"} {
+		if len(text) < len(layout) || text[0] != '+' && text[0] != '-' || spaced && layout == "-07" {
+			continue
+		}
+		if zone, err := time.Parse(layout, text[:len(layout)]); err == nil {
+			_, seconds := zone.Zone()
+			return time.Duration(seconds) * time.Second, true
+		}
+	}
+	return 0, named || !spaced && strings.HasPrefix(text, "Z")
+}
+
+// epoch reads seconds, milliseconds, microseconds or nanoseconds since 1970,
+// which for the years 2001 to 2286 can be told apart by their size.
+func epoch(number string) Stamp {
+	value, err := strconv.ParseFloat(number, 64)
+	for range 4 {
+		if err == nil && value >= 1e9 && value < 1e10 {
+			return Stamp{time.UnixMicro(int64(math.Round(value * 1e6))).UTC(), Zone}
+		}
+		value /= 1000
+	}
+	return Stamp{}
+}
+
+func isDigit(b byte) bool { return '0' <= b && b <= '9' }
+
+func leadingDigits(text string) string {
+	end := 0
+	for end < len(text) && isDigit(text[end]) {
+		end++
+	}
+	return text[:end]
+}

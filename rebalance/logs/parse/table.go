@@ -1,0 +1,237 @@
+package parse
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// MaxName is the length in bytes at which a name or a setting's value is cut.
+const MaxName = 512
+
+// Table holds the known messages, ready for matching. It is safe for concurrent use.
+type Table struct {
+	rows      []row
+	templates []template
+	anchors   []string
+	finder    *finder
+	reasons   []reason
+	triggers  []reason
+	dates     dateLayouts
+	allowed   []string
+	unfold    *strings.Replacer
+	partition *regexp.Regexp
+}
+
+// NewTable compiles the messages.
+func NewTable() *Table {
+	t := &Table{
+		rows: rows(), reasons: newReasons(), triggers: newTriggers(), dates: newDateLayouts(),
+		allowed: allowedSettings(), unfold: newUnfolder(),
+		// Java's topic-0, or Python's TopicPartition(topic='t', partition=0).
+		partition: regexp.MustCompile(`\w-\d+(?:[,\]\s]|$)|partition=\d+`),
+	}
+	for _, row := range t.rows {
+		compiled := newTemplate(row.template)
+		t.templates, t.anchors = append(t.templates, compiled), append(t.anchors, compiled.anchor())
+	}
+	t.finder = newFinder(t.anchors)
+	return t
+}
+
+// read tries the rows whose anchors stand in the line.
+func (t *Table) read(line string, candidates []int) *Message {
+	e := t.unwrap(line, t.anchors[candidates[0]])
+	for i, id := range candidates {
+		if i > 0 && !strings.Contains(e.text, t.anchors[id]) {
+			e = t.unwrap(line, t.anchors[id])
+		}
+		if message := t.readRow(&e, id); message != nil {
+			return message
+		}
+	}
+	return nil
+}
+
+func (t *Table) readRow(e *entry, id int) *Message {
+	row := t.rows[id]
+	start, values, ok := t.templates[id].match(e.text)
+	if !ok {
+		return nil
+	}
+	m := &Message{Kind: row.kind, Why: row.why, Wording: id, Generation: -1, Partitions: -1}
+	prefix := e.text[:min(start+2, len(e.text))] // a template may begin with the prefix's "] "
+	java := m.readJavaPrefix(prefix)
+	if !satisfies(e, row.needs, java) {
+		return nil
+	}
+	t.fill(m, t.templates[id].holes, values)
+	switch {
+	case row.kind >= ConsumerDump:
+		if m.Settings = t.readSettings(e.text); row.kind == Setting && m.Settings == nil {
+			return nil
+		}
+	case row.kind.FromBroker():
+		m.readBrokerPrefix(prefix)
+	case !java:
+		t.readFields(m, e)
+	}
+	m.Origin = e.origin + m.readLibrdkafkaName(e.text)
+	m.Stamp = t.dates.read(prefix).within(e.stamp)
+	if m.Stamp.Detail == NoTime {
+		m.Stamp = t.fieldStamp(map[string]string{"time": cmp.Or(e.field("time"), e.field("ts"))})
+	}
+	for _, text := range []*string{&m.Origin, &m.Group, &m.Client, &m.Member, &m.Instance, &m.Host, &m.Assignor, &m.Partition} {
+		*text = name(*text)
+	}
+	return m
+}
+
+func satisfies(e *entry, needs string, java bool) bool {
+	switch needs {
+	case "":
+		return true
+	case "no prefix":
+		return !java
+	}
+	return java && needs == "group" || e.has(needs)
+}
+
+// name makes a value safe to keep: bounded, valid, and not holding its line in memory.
+func name(text string) string {
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), MaxName)], "\uFFFD"))
+}
+
+func (t *Table) fill(m *Message, holes, values []string) {
+	for i, value := range values {
+		switch holes[i] {
+		case "group":
+			m.Group = cmp.Or(m.Group, value)
+		case "member":
+			m.Member = value
+		case "members": // the first of a list such as "Set(a, b)" or "[a, b]"
+			for _, opening := range [...]string{"HashSet(", "Set(", "["} {
+				value = strings.TrimPrefix(value, opening)
+			}
+			m.Member = strings.TrimRight(before(value, ", "), ")],")
+		case "instance":
+			m.Instance = optional(value)
+		case "client":
+			m.Client = value
+		case "host":
+			m.Host = value
+		case "assignor":
+			m.Assignor = value
+		case "generation":
+			m.Generation = number(value)
+		case "count":
+			m.Partitions = int(number(value))
+		case "partitions":
+			m.Partitions = len(t.partition.FindAllStringIndex(before(value, "\n", " (org."), -1))
+		case "reason":
+			t.readReason(m, value)
+		}
+	}
+}
+
+func (t *Table) readReason(m *Message, text string) {
+	if m.Kind == Preparing {
+		t.readFirst(m, t.triggers, text)
+	}
+	trigger := m.Why
+	t.readFirst(m, t.reasons, text)
+	// A client sends the last reason that it had, which may have nothing to do with its leaving.
+	if trigger == Left && m.Why != Closed && m.Why != PollTimeout {
+		m.Why = Left
+	}
+}
+
+func (t *Table) readFirst(m *Message, reasons []reason, text string) {
+	for _, reason := range reasons {
+		if _, values, ok := reason.template.match(text); ok {
+			m.Why = reason.why
+			t.fill(m, reason.template.holes, values)
+			return
+		}
+	}
+}
+
+// number reads the digits at the start of a value, or gives -1.
+func number(value string) int32 {
+	n, err := strconv.ParseInt(leadingDigits(value), 10, 32)
+	if err != nil {
+		return -1
+	}
+	return int32(n)
+}
+
+// optional reads what Scala, Java and Go print for a value that may be absent.
+func optional(value string) string {
+	value = strings.TrimRight(strings.TrimPrefix(strings.TrimPrefix(value, "Some("), "Optional["), ")]")
+	if value == "None" || value == "null" || value == "<nil>" || value == "Optional.empty" {
+		return ""
+	}
+	return value
+}
+
+// readJavaPrefix reads "[Consumer instanceId=i, clientId=c, groupId=g] ".
+func (m *Message) readJavaPrefix(prefix string) bool {
+	left, right, found := strings.Cut(prefix, ", groupId=")
+	at := strings.LastIndex(left, "clientId=")
+	if !found || at < 0 {
+		return false
+	}
+	m.Client, m.Group = left[at+len("clientId="):], before(right, "] ")
+	if _, instance, static := strings.Cut(left[:at], " instanceId="); static {
+		m.Instance = strings.TrimSuffix(instance, ", ")
+	}
+	if m.Group == "null" { // it assigns its own partitions
+		m.Group, m.Kind = "", Groupless
+	}
+	return true
+}
+
+func (m *Message) readBrokerPrefix(prefix string) {
+	for _, opening := range [...]string{"[GroupId ", "[Group ", "[GroupId="} {
+		if _, group, found := strings.Cut(prefix, opening); found && m.Group == "" {
+			m.Group = before(group, "] ", "][MemberId")
+		}
+	}
+	if _, member, found := strings.Cut(prefix, "[MemberId "); found && m.Member == "" {
+		m.Member = before(member, "]")
+	}
+}
+
+// readFields takes what franz-go and KafkaJS put beside the message, and sarama before it.
+func (t *Table) readFields(m *Message, e *entry) {
+	if _, group, found := strings.Cut(e.text, "consumergroup/"); found && !strings.HasPrefix(group, "session/") {
+		m.Group = cmp.Or(m.Group, before(group, " "))
+	}
+	m.Group = cmp.Or(m.Group, e.field("groupId"), e.field("group"))
+	m.Member = cmp.Or(m.Member, e.field("memberId"), e.field("member_id"))
+	m.Client = e.field("clientId")
+	m.Instance = cmp.Or(m.Instance, optional(e.field("instance_id")))
+	m.Assignor = cmp.Or(m.Assignor, e.field("balance_protocol"), e.field("groupProtocol"))
+	m.Partition = e.field("topic") + e.field("partition")
+	if m.Generation < 0 {
+		m.Generation = number(e.field("generation"))
+	}
+	if m.Kind == Synced {
+		m.Took = time.Duration(max(0, number(e.field("duration")))) * time.Millisecond
+	}
+	if why := cmp.Or(e.field("err"), e.field("error"), e.field("why")); why != "" && m.Why == Unstated {
+		t.readReason(m, why)
+	}
+}
+
+// readLibrdkafkaName finds "client#consumer-1", and returns it.
+func (m *Message) readLibrdkafkaName(text string) string {
+	left, right, found := strings.Cut(text, "#consumer-")
+	if !found {
+		return ""
+	}
+	m.Client = left[strings.LastIndexAny(left, "|[( \t\"=")+1:]
+	return m.Client + "#" + leadingDigits(right)
+}

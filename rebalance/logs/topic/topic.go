@@ -1,0 +1,91 @@
+// Package topic reads log lines that a shipper has written to Kafka. It joins
+// no group and commits nothing.
+package topic
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagscope/internal/kafka"
+)
+
+const (
+	// fetchBytes bounds what one broker's reply holds in memory.
+	fetchBytes = 1 << 20
+	// pause follows a fetch that was far from full, so that a trickle of lines is not a flood of requests.
+	pause = 250 * time.Millisecond
+	// checkEvery is how often a silent topic is asked whether it can be read at all.
+	checkEvery = 15 * time.Second
+)
+
+// Batch is the outcome of one fetch.
+type Batch struct {
+	Records []*kgo.Record
+	// Problem says why the topic cannot be read; nil if it can.
+	Problem error
+}
+
+// Read passes on the records written since a time, until the context ends.
+func Read(ctx context.Context, connector *kafka.Connector, name string, since time.Time, deliver func(Batch)) error {
+	client, err := connector.Open(
+		kgo.ConsumeTopics(name),
+		// Unlike "at the end", this loses nothing of a topic or partition that is made later.
+		kgo.ConsumeResetOffset(kgo.NewOffset().AfterMilli(since.UnixMilli())),
+		kgo.FetchMaxBytes(fetchBytes),
+		kgo.MaxConcurrentFetches(4),
+	)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	deliver(Batch{Problem: check(ctx, client, name)})
+	for {
+		batch := fetch(ctx, client, name)
+		if ctx.Err() != nil {
+			return nil
+		}
+		deliver(batch)
+		size := 0
+		for _, record := range batch.Records {
+			size += len(record.Value)
+		}
+		if size < fetchBytes/4 {
+			select {
+			case <-ctx.Done():
+			case <-time.After(pause):
+			}
+		}
+	}
+}
+
+func fetch(ctx context.Context, client *kafka.Client, name string) Batch {
+	bounded, cancel := context.WithTimeout(ctx, checkEvery)
+	defer cancel()
+	fetches := client.PollFetches(bounded)
+	batch := Batch{Records: fetches.Records()}
+	if len(batch.Records) == 0 && bounded.Err() != nil {
+		batch.Problem = check(ctx, client, name)
+	} else if err := fetches.Err(); err != nil {
+		batch.Problem = fmt.Errorf("reading topic %s: %w", name, err)
+	}
+	return batch
+}
+
+// check finds what the consumer retries in silence: a missing topic, or no broker.
+func check(ctx context.Context, client *kafka.Client, name string) error {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	response, err := kafka.AskVia[*kmsg.MetadataResponse](ctx, client, client, request)
+	if err == nil && len(response.Topics) > 0 {
+		err = kerr.ErrorForCode(response.Topics[0].ErrorCode)
+	}
+	if err != nil {
+		return fmt.Errorf("reading topic %s: %w", name, err)
+	}
+	return nil
+}
