@@ -133,7 +133,5 @@ func getOK(ctx context.Context, url string) ([]byte, error) {
 
 // For returns the same exporter for use in a subtest: failures go to t.
 func (e *Exporter) For(t T) *Exporter {
-	process := *e.Process
-	process.t = t
-	return &Exporter{Process: &process, Address: e.Address}
+	return &Exporter{Process: e.boundTo(t), Address: e.Address}
 }

@@ -151,3 +151,9 @@ func (p *Process) AwaitLog(text string) {
 		return nil
 	})
 }
+
+func (p *Process) boundTo(t T) *Process {
+	bound := *p
+	bound.t = t
+	return &bound
+}

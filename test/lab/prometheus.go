@@ -57,3 +57,8 @@ func (p *Prometheus) Query(expression string) Page {
 	}
 	return page
 }
+
+// For returns the same server for use in a subtest: failures go to t.
+func (p *Prometheus) For(t T) *Prometheus {
+	return &Prometheus{Process: p.boundTo(t), URL: p.URL}
+}
