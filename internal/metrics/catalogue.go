@@ -57,6 +57,8 @@ func Catalogue() []Section {
 		{"Brokers and topics", topicFamilies()},
 		{"Groups", groupFamilies()},
 		{"Offsets", offsetFamilies()},
+		{"Lateness", latenessFamilies()},
+		{"Logs", logFamilies()},
 		{"The exporter", healthFamilies()},
 	}
 }

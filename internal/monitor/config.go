@@ -24,6 +24,7 @@ type Config struct {
 	AssignedOnly   bool
 	Detail         view.Detail
 	MaxSeries      int
+	Lateness       Lateness
 	Logs           []logs.Source
 }
 

@@ -33,7 +33,6 @@ type Monitor struct {
 	connector *kafka.Connector
 	filter    *filter.Filter
 	areas     []area
-	polled    atomic.Bool
 
 	view atomic.Pointer[view.Cluster]
 	// changing orders changes to the view. A part's lock is taken before it, and
@@ -41,7 +40,8 @@ type Monitor struct {
 	changing  sync.Mutex
 	partLocks map[view.Part]*sync.Mutex
 	listener  func(*view.Cluster, view.Part)
-	published view.Part
+	// published has the parts that the listener has been told of.
+	published atomic.Uint32
 }
 
 // New validates the settings. It does not touch the network.
@@ -73,6 +73,11 @@ func New(config Config, log *slog.Logger) (*Monitor, error) {
 
 // addAreas lists the areas in the order in which they see a snapshot.
 func (m *Monitor) addAreas() error {
+	late, err := newLateness(m, m.config.Lateness)
+	if err != nil {
+		return err
+	}
+	m.areas = []area{late}
 	return nil
 }
 
@@ -80,7 +85,10 @@ func (m *Monitor) addAreas() error {
 func (m *Monitor) View() *view.Cluster { return m.view.Load() }
 
 // Polled reports whether the first poll has ended and been published, whatever its outcome.
-func (m *Monitor) Polled() bool { return m.polled.Load() }
+func (m *Monitor) Polled() bool {
+	const first = uint32(view.Offsets | view.Lateness)
+	return m.published.Load()&first == first
+}
 
 // Run watches until the context ends. The listener is told of each part that
 // changes, on the goroutine that changed it, and never of one part twice at once.
@@ -124,7 +132,6 @@ func (m *Monitor) take(polled *snapshot.Cluster) {
 	for _, area := range m.areas {
 		area.observe(polled)
 	}
-	m.polled.Store(true)
 
 	if polled.Up && !before.Snapshot.Up {
 		m.log.Info("Connected", "brokers", len(polled.Brokers), "topics", len(polled.Topics), "groups", len(polled.Groups))
@@ -146,16 +153,14 @@ func (m *Monitor) publish(part view.Part, change func(*view.Cluster)) {
 	changed := *m.View()
 	change(&changed)
 	m.view.Store(&changed)
-	m.published |= part
 	m.changing.Unlock()
 	m.listener(&changed, part)
+	m.published.Or(uint32(part))
 }
 
 // republish tells the listener again of those of the parts that it has had.
 func (m *Monitor) republish(parts view.Part) {
-	m.changing.Lock()
-	parts &= m.published
-	m.changing.Unlock()
+	parts &= view.Part(m.published.Load())
 	for part := range m.partLocks {
 		if parts&part != 0 {
 			m.publish(part, func(*view.Cluster) {})
