@@ -64,7 +64,7 @@ func (p *positionState) set(f flag, on bool) {
 
 func tenths(at millis) uint32 { return uint32(at / 100) }
 
-// waited is the time on the stall clock; 0 if the wall clock was set back.
+// waited is the time on the stall clock; 0 if it is not running.
 func (p *positionState) waited(now millis) millis {
 	if !p.has(waiting) {
 		return 0

@@ -24,8 +24,10 @@ type Tracker struct {
 }
 
 // NewTracker returns a tracker that has seen nothing.
-func NewTracker(settings Settings) *Tracker {
-	return &Tracker{limits: settings.limits(), cluster: &snapshot.Cluster{}, logs: map[string]*topicLog{}}
+func NewTracker(settings Settings) *Tracker { return newTracker(settings.limits()) }
+
+func newTracker(l limits) *Tracker {
+	return &Tracker{limits: l, cluster: &snapshot.Cluster{}, logs: map[string]*topicLog{}}
 }
 
 // poll is the context of one Observe.
@@ -39,6 +41,10 @@ type poll struct {
 
 // Observe takes in the next snapshot.
 func (t *Tracker) Observe(cluster *snapshot.Cluster, facts Facts) {
+	// Once the wall clock has been set back, every remembered time is wrong.
+	if moment(cluster.At) < moment(t.cluster.At)-t.limits.interval {
+		*t = *newTracker(t.limits)
+	}
 	previous := t.cluster
 	p := &poll{
 		limits: t.limits, now: moment(cluster.At), before: moment(previous.At), logs: t.logs,

@@ -23,7 +23,7 @@ func (t *trend) observe(backlog int64) bool {
 func (t *trend) roll(noise float32) bool {
 	first, second, third := t.lows[0], t.lows[1], t.lows[2]
 	t.lows = [3]float32{second, third, noLow}
-	return third != noLow && first < second && second < third && third-first > noise
+	return third != noLow && second-first > noise/2 && third-second > noise/2
 }
 
 // pace holds a group's rates on one topic as sums that fade, in offsets and seconds.

@@ -49,7 +49,8 @@ func (j *judge) uncommitted(topic *snapshot.GroupTopic, i int, t *topicState) (S
 		return was, NeverCommitted
 	case j.overdue(state, was):
 		return j.standstill(state, was, NeverCommitted)
-	case !j.hasCommits && read.Reading.Known() && read.End > read.Start && j.now-max(j.state.firstSeen, j.state.resumedAt) >= j.patience:
+	case j.hasCommits || state.has(waiting) || !read.Reading.Known() || read.End == read.Start:
+	case j.now-max(j.state.firstSeen, j.state.resumedAt) >= j.patience:
 		return Unknown, NoCommitYet
 	}
 	return OK, KeepingUp

@@ -1,0 +1,236 @@
+package lagcalc
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"lagscope/collector/snapshot"
+)
+
+// traffic appends an interval's worth of records in a mood that changes now and then.
+type traffic struct {
+	*rand.Rand
+	mood int
+	// skew is how wrong the producer's clock is.
+	skew  func() time.Duration
+	holes bool
+}
+
+func (tr *traffic) interval(s *sim) {
+	if tr.IntN(20) == 0 {
+		tr.mood = tr.IntN(4)
+	}
+	left := interval
+	for range [...]int{0, tr.IntN(2), 10, 1}[tr.mood] {
+		pause := time.Duration(tr.Int64N(int64(left)))
+		s.wait(pause)
+		left -= pause
+		count := [...]int{0, 1, 1, 1 + tr.IntN(300)}[tr.mood]
+		s.append(0, count, entry{s.now, s.now.Add(tr.skew()), false})
+		if tr.holes {
+			s.append(0, tr.IntN(3), entry{s.now, s.now, true})
+		}
+	}
+	s.wait(left)
+}
+
+// wander moves the commit as a stuck, a slow, a fast or a rewound consumer would.
+func wander(s *sim, random *rand.Rand) {
+	switch roll := random.IntN(100); {
+	case roll < 40:
+	case roll < 90:
+		s.consume(0, random.Int64N(20))
+	case roll < 93:
+		s.consumeAll(0)
+	default:
+		s.commits[0] = random.Int64N(s.logs[0].end() + 1)
+	}
+}
+
+// checkAge returns the error as a share of what is allowed.
+func checkAge(s *sim) float64 {
+	s.Helper()
+	log, got := &s.logs[0], s.partition(0)
+	first := log.firstRecord(s.commits[0])
+	if first == log.end() {
+		same(s, "partition with nothing to read", got, PartitionReport{Source: NothingWaiting})
+		same(s, "backlog", s.report.Backlog, 0)
+		return 0
+	}
+	truth := s.now.Sub(log.entries[first].arrived)
+	share := math.Abs(float64(got.Age)-truth.Seconds()) / Tolerance(truth, interval).Seconds()
+	if !got.Source.Known() || got.Age <= 0 || share > 1 || s.report.Backlog <= 0 {
+		s.Fatalf("at offset %d: %+v with a backlog of %d, but the record arrived %s ago", first, got, s.report.Backlog, truth)
+	}
+	return share
+}
+
+func TestAgeIsWithinTolerance(t *testing.T) {
+	for _, holes := range []bool{false, true} {
+		var worst float64
+		for seed := range uint64(8) {
+			s, random := newSim(t, 1), rand.New(rand.NewPCG(seed, 0))
+			s.facts.Topics = map[string]TopicConfig{"t": {Compacted: holes}}
+			tr := &traffic{Rand: random, mood: 2, holes: holes, skew: func() time.Duration { return 0 }}
+			for range 500 {
+				tr.interval(s)
+			}
+			// From the first poll on, the producer's clock may say anything.
+			tr.skew = func() time.Duration { return time.Duration(random.Int64N(int64(1000*time.Hour))) - 999*time.Hour }
+			for range 3000 {
+				before := s.commits[0]
+				wander(s, random)
+				s.poll()
+				// A commit that just landed on a young hole is read only when it is still there a poll later.
+				if s.commits[0] == before || s.partition(0).Source != Observed || s.partition(0).Age > float32(interval.Seconds()) ||
+					!s.logs[0].entries[s.commits[0]].hole {
+					worst = max(worst, checkAge(s))
+				}
+				tr.interval(s)
+			}
+		}
+		t.Logf("holes %v: the worst error is %.0f%% of the tolerance", holes, 100*worst)
+	}
+}
+
+func TestHistoryOfAMonthIsSmallAndRight(t *testing.T) {
+	l, random := Settings{Interval: interval}.limits(), rand.New(rand.NewPCG(1, 0))
+	const polls, perPoll, began = 30 * 24 * 240, 1000, millis(1e12)
+	h := newHistory(0, began)
+	for poll := int64(1); poll <= polls; poll++ {
+		h.add(0, poll*perPoll, began+poll*l.interval, l)
+	}
+	if t.Logf("%d bytes", cap(h.spans)); cap(h.spans) > 2200 {
+		t.Errorf("a month takes %d bytes", cap(h.spans))
+	}
+	for range 10_000 {
+		offset := int64(float64(h.end) * (1 - math.Pow(random.Float64(), 6)))
+		offset = min(offset, h.end-1)
+		b, after := h.arrival(offset), began+offset/perPoll*l.interval
+		if _, precise := b.estimate(h.readAt, l); !precise || b.after > after || b.by < after+l.interval {
+			t.Fatalf("offset %d arrived in the poll after %d, and has the bracket %+v", offset, after, b)
+		}
+	}
+	for poll := int64(1); poll <= thinEvery; poll++ {
+		h.add(h.end, h.end+1, h.readAt+l.interval, l)
+	}
+	if len(h.spans) > 64 {
+		t.Errorf("%d bytes remain after the log was emptied", len(h.spans))
+	}
+}
+
+func TestReadsAreRare(t *testing.T) {
+	s := started(t, 1)
+	s.run(time.Hour, s.flow)
+	same(t, "reads for a healthy group", s.reads, 0)
+	s.run(time.Hour, func(poll int) { s.feed(poll); s.consume(0, 50) })
+	same(t, "reads for a late group that moves", s.reads, 0)
+	s.run(time.Hour, s.feed)
+	same(t, "reads for a commit that stands still", s.reads, 1)
+	s.run(time.Minute, s.flow)
+	same(t, "cached reads that nobody needs", len(s.tracker.logs["t"].partitions[0].probes), 0)
+}
+
+func TestLookupsComeWorstFirstAndOnce(t *testing.T) {
+	s := newSim(t, 5)
+	for partition, count := range []int{10, 50, 30, 30, 0} {
+		s.produce(partition, count)
+	}
+	s.tracker.Observe(s.snapshot(), Facts{})
+	var order [4]int32
+	for i, lookup := range append(s.tracker.Lookups(2), s.tracker.Lookups(10)...) {
+		order[i] = lookup.Partition
+	}
+	same(t, "order", order, [4]int32{1, 2, 3, 0})
+	same(t, "lookups left", len(s.tracker.Lookups(10)), 0)
+}
+
+func TestUselessTimestampGivesTheTimeSinceFirstSight(t *testing.T) {
+	for name, stamped := range map[string]time.Time{"future": time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), "none": time.UnixMilli(-1)} {
+		s := newSim(t, 1)
+		s.append(0, 20, entry{s.now, stamped, false})
+		s.wait(time.Hour)
+		s.poll()
+		s.run(time.Minute, nil)
+		same(t, name+": source", s.partition(0).Source, AtLeast)
+		near(t, name+": age", s.report.MaxAge, 60, 0.1)
+	}
+}
+
+func TestRecordDatesWhatArrivedDuringAnOutage(t *testing.T) {
+	s := newSim(t, 1)
+	s.poll()
+	s.wait(time.Minute)
+	s.produce(0, 20)
+	s.wait(9 * time.Minute)
+	s.poll()
+	same(t, "source", s.partition(0).Source, RecordTime)
+	near(t, "age", s.report.MaxAge, 540, 0.1)
+}
+
+func TestUnansweredAgesAreNotInvented(t *testing.T) {
+	s := newSim(t, 1)
+	s.produce(0, 1000)
+	s.wait(time.Hour)
+	s.silent = true
+	s.poll()
+	same(t, "source", s.partition(0).Source, Pending)
+	same(t, "greatest age", s.report.MaxAge, Figure{})
+	s.run(3*time.Minute, nil)
+	near(t, "lower bound after the cold start", s.report.MaxAge, 180, 0.1)
+
+	s.silent = false
+	s.run(interval, nil)
+	age := s.partition(0).Age
+	s.silent = true
+	s.run(interval, func(int) { s.consume(0, 1) })
+	same(t, "partition whose read is late", s.partition(0), PartitionReport{Age: age, Source: Carried})
+	s.run(interval, nil)
+	same(t, "source a poll later", s.partition(0).Source, Pending)
+}
+
+func TestNewLogUnderAnOldName(t *testing.T) {
+	for name, topicID := range map[string]byte{"truncated": 0, "recreated": 1} {
+		s := newSim(t, 1)
+		s.poll()
+		s.run(time.Hour, s.feed)
+		s.logs[0].entries, s.topicID = nil, topicID
+		s.run(interval, func(int) { s.produce(0, 50+100_000*int(topicID)) })
+		near(t, name+": age", s.report.MaxAge, interval.Seconds()/2, 0.1)
+	}
+}
+
+func TestStaleValuesStayAndAreThenWithdrawn(t *testing.T) {
+	s := newSim(t, 2)
+	s.poll()
+	s.run(time.Minute, s.flow)
+	before := *s.report
+	s.reading = snapshot.Stale
+	went(t, s.run(4*time.Minute, s.flow), OK)
+	same(t, "backlog", s.report.Backlog, before.Backlog)
+	same(t, "greatest age", s.report.MaxAge, before.MaxAge)
+	same(t, "source", s.partition(0).Source, Carried)
+
+	s.reading = snapshot.Unknown
+	s.run(time.Minute, s.flow)
+	s.expect(Unknown, NoReading)
+	same(t, "totals", s.report.Topics[0].Totals, Totals{})
+	same(t, "source", s.partition(0).Source, NoAge)
+
+	s.reading = snapshot.Fresh
+	went(t, s.run(time.Minute, s.flow), OK)
+	same(t, "rewinds", s.report.Rewinds, 0)
+}
+
+func TestClockSetBack(t *testing.T) {
+	s := newSim(t, 1)
+	s.poll()
+	s.run(time.Minute, s.flow)
+	s.wait(-time.Hour)
+	went(t, s.run(10*time.Minute, s.flow), OK)
+	near(t, "age", s.report.MaxAge, 7.5, 7.5)
+	went(t, s.run(10*time.Minute, s.feed), OK, Stalled)
+	near(t, "age", s.report.MaxAge, 600, 15)
+}
