@@ -2,6 +2,7 @@ package records
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -64,7 +65,8 @@ func nextRequest(queues []*queue) []*queue {
 
 func fetchRequest(queues []*queue) *kmsg.FetchRequest {
 	request := kmsg.NewPtrFetchRequest()
-	request.ReplicaID, request.SessionEpoch, request.MaxBytes = -1, -1, requestBytes
+	// The partitions' limits bound the reply. One on the whole would let a large first batch crowd the others out.
+	request.ReplicaID, request.SessionEpoch, request.MaxBytes = -1, -1, math.MaxInt32
 	if !queues[0].uncommitted() {
 		request.IsolationLevel = readCommitted
 	}

@@ -75,7 +75,7 @@ func (f *fixture) write(producer *kgo.Client, partition int32, size int, ages ..
 }
 
 func (f *fixture) poll() *snapshot.Cluster {
-	all, err := filter.New(filter.Config{TotalShards: 1})
+	all, err := filter.New(filter.Defaults())
 	must(f, err)
 	return collector.NewPoller(f.client, collector.Config{Filter: all, Now: time.Now}).Poll(f.Context())
 }
@@ -148,7 +148,7 @@ func TestLargeBatchesAreReadWorstFirstWithinTheBudget(t *testing.T) {
 		f.write(producer, partition, size, time.Hour)
 	}
 	findings := f.read(NewReader(f.client, f.config(false)), budget, 0)
-	if received := f.count(kmsg.Fetch).ReceivedBytes; received > budget+requestBytes || len(findings) < 4 {
+	if received := f.count(kmsg.Fetch).ReceivedBytes; received > budget+2*requestBytes || len(findings) < 4 {
 		t.Errorf("%d findings for %d bytes", len(findings), received)
 	}
 	for partition := range int64(len(findings)) {
