@@ -180,7 +180,7 @@ func (r *Reader) date(e *rebalance.Event, stamp parse.Stamp, zone *time.Location
 	}
 	e.NoZone = stamp.Detail != parse.Zone && zone == nil
 	e.At = stamp.In(cmp.Or(zone, time.Local), r.now)
-	if !live {
+	if !live && stamp.Detail == parse.Clock {
 		r.now = e.At // lines with no date follow one another over midnight
 	}
 }

@@ -27,35 +27,35 @@ type Stamp struct {
 	Detail Detail
 }
 
-// ZoneStep divides every zone's offset from UTC.
-const ZoneStep = 15 * time.Minute
+// zoneStep divides every zone's offset from UTC.
+const zoneStep = 15 * time.Minute
 
-// In reads the stamp in a zone. A missing date or year is the one that brings it closest to near.
+// In reads the stamp in a zone. A missing date is the one that brings it closest
+// to near, and a missing year the last that does not put it after near.
 func (s Stamp) In(zone *time.Location, near time.Time) time.Time {
-	if s.Detail == Zone {
-		return s.Wall
+	on := func(year int, month time.Month, day int) time.Time {
+		return time.Date(year, month, day, s.Wall.Hour(), s.Wall.Minute(), s.Wall.Second(), s.Wall.Nanosecond(), zone).UTC()
 	}
-	var best time.Time
-	for _, step := range [...]int{0, -1, 1} {
-		year, month, day := s.Wall.Date()
-		switch s.Detail {
-		case Clock:
-			year, month, day = near.In(zone).AddDate(0, 0, step).Date()
-		case Day:
-			year = near.Year() + step
+	switch s.Detail {
+	case Clock:
+		days := near.Sub(on(near.In(zone).Date())).Round(24*time.Hour) / (24 * time.Hour)
+		return on(near.In(zone).AddDate(0, 0, int(days)).Date())
+	case Day:
+		latest := near.Add(48 * time.Hour) // the zone may be the wrong one
+		if at := on(latest.Year(), s.Wall.Month(), s.Wall.Day()); !at.After(latest) {
+			return at
 		}
-		at := time.Date(year, month, day, s.Wall.Hour(), s.Wall.Minute(), s.Wall.Second(), s.Wall.Nanosecond(), zone)
-		if step == 0 || at.Sub(near).Abs() < best.Sub(near).Abs() {
-			best = at
-		}
+		return on(latest.Year()-1, s.Wall.Month(), s.Wall.Day())
+	case Year:
+		return on(s.Wall.Date())
 	}
-	return best.UTC()
+	return s.Wall
 }
 
-// ZoneNear returns the zone in which the stamp lies within slack of near, or nil if there is none.
-func (s Stamp) ZoneNear(near time.Time, slack time.Duration) *time.Location {
+// zoneNear returns the zone in which the stamp lies within slack of near, or nil if there is none.
+func (s Stamp) zoneNear(near time.Time, slack time.Duration) *time.Location {
 	ahead := s.In(time.UTC, near).Sub(near)
-	offset := ahead.Round(ZoneStep)
+	offset := ahead.Round(zoneStep)
 	if offset < -12*time.Hour || offset > 14*time.Hour || (ahead-offset).Abs() > slack {
 		return nil
 	}
@@ -69,7 +69,7 @@ func (s Stamp) within(envelope Stamp) Stamp {
 		return s
 	}
 	if s.Detail != NoTime && envelope.Detail == Zone {
-		if zone := s.ZoneNear(envelope.Wall, 2*time.Minute); zone != nil {
+		if zone := s.zoneNear(envelope.Wall, 2*time.Minute); zone != nil {
 			return Stamp{s.In(zone, envelope.Wall), Zone}
 		}
 	}
