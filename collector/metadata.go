@@ -29,6 +29,7 @@ func (p *poll) readMetadata(ctx context.Context) {
 		next.Up, next.Metadata, next.MetadataAt = true, snapshot.Fresh, p.startedAt
 		p.takeBrokers(response.Brokers)
 		p.takeTopics(response.Topics)
+		p.client.SetTopicNames(next.TopicNames)
 	} else {
 		p.incomplete.Store(true)
 		next.Metadata, next.MetadataAt = p.aged(p.last.Metadata, p.last.MetadataAt), p.last.MetadataAt
@@ -37,9 +38,7 @@ func (p *poll) readMetadata(ctx context.Context) {
 			next.Topics = append(next.Topics, copyTopic(last))
 		}
 	}
-	p.topicsByID = make(map[snapshot.TopicID]*snapshot.Topic, len(next.Topics))
 	for _, topic := range next.Topics {
-		p.topicsByID[topic.ID] = topic
 		p.carryWatermarks(topic)
 	}
 }
@@ -102,7 +101,9 @@ func (p *poll) takeTopics(topics []kmsg.MetadataResponseTopic) {
 			continue
 		}
 		name := *from.Topic
-		next.TopicNames[from.TopicID] = name
+		if from.TopicID != (snapshot.TopicID{}) {
+			next.TopicNames[from.TopicID] = name
+		}
 		wanted := p.config.Filter.Topic(name)
 		if !wanted && name != offsetsTopic {
 			continue

@@ -45,8 +45,6 @@ type poll struct {
 	*Poller
 	startedAt time.Time
 	next      *snapshot.Cluster
-	// topicsByID has the topics of next.
-	topicsByID map[snapshot.TopicID]*snapshot.Topic
 	// unreachable holds the brokers that failed to answer; each costs one time-out a poll at most.
 	unreachable sync.Map
 	incomplete  atomic.Bool

@@ -19,12 +19,7 @@ type topicProgress struct {
 
 func (p *poll) startTopic(group *pendingGroup, name string, id snapshot.TopicID, size int) topicProgress {
 	progress := topicProgress{poll: p, group: group}
-	if name != "" {
-		progress.Topic = p.next.Topic(name)
-	} else if id != (snapshot.TopicID{}) {
-		progress.Topic = p.topicsByID[id]
-	}
-	if progress.Topic != nil {
+	if progress.Topic = p.next.Topic(p.client.TopicName(name, id)); progress.Topic != nil {
 		progress.Positions = make([]snapshot.Position, 0, size)
 	}
 	return progress

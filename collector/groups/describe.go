@@ -123,7 +123,7 @@ func tidy(assignment []snapshot.TopicPartitions) []snapshot.TopicPartitions {
 		topic.Partitions = slices.DeleteFunc(topic.Partitions, func(partition int32) bool { return partition < 0 })
 		if last := len(merged) - 1; last >= 0 && merged[last].Topic == topic.Topic {
 			merged[last].Partitions = append(merged[last].Partitions, topic.Partitions...)
-		} else if len(topic.Partitions) > 0 {
+		} else if len(topic.Partitions) > 0 && topic.Topic != "" {
 			merged = append(merged, topic)
 		}
 	}

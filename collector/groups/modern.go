@@ -25,7 +25,7 @@ func describeConsumer(ctx context.Context, client *kafka.Client, broker int32, n
 				ID: member.MemberID, InstanceID: text(member.InstanceID), ClientID: member.ClientID,
 				Host: member.ClientHost, Rack: text(member.RackID), Epoch: member.MemberEpoch,
 				Subscription: sortedSet(member.SubscribedTopics), Pattern: text(member.SubscribedTopicRegex),
-				Assignment: consumerAssignment(member.Assignment), Target: consumerAssignment(member.TargetAssignment),
+				Assignment: consumerAssignment(client, member.Assignment), Target: consumerAssignment(client, member.TargetAssignment),
 			}
 		}
 		groups[i] = described{snapshot.Description{
@@ -36,10 +36,10 @@ func describeConsumer(ctx context.Context, client *kafka.Client, broker int32, n
 	return groups, nil
 }
 
-func consumerAssignment(assignment kmsg.Assignment) []snapshot.TopicPartitions {
+func consumerAssignment(client *kafka.Client, assignment kmsg.Assignment) []snapshot.TopicPartitions {
 	topics := make([]snapshot.TopicPartitions, len(assignment.TopicPartitions))
 	for i, topic := range assignment.TopicPartitions {
-		topics[i] = snapshot.TopicPartitions{Topic: topic.Topic, Partitions: topic.Partitions}
+		topics[i] = snapshot.TopicPartitions{Topic: client.TopicName(topic.Topic, topic.TopicID), Partitions: topic.Partitions}
 	}
 	return tidy(topics)
 }
@@ -57,7 +57,7 @@ func describeShare(ctx context.Context, client *kafka.Client, broker int32, name
 		for j, member := range group.Members {
 			var assignment []snapshot.TopicPartitions
 			for _, topic := range member.Assignment.TopicPartitions {
-				assignment = append(assignment, snapshot.TopicPartitions{Topic: topic.Topic, Partitions: topic.Partitions})
+				assignment = append(assignment, snapshot.TopicPartitions{Topic: client.TopicName(topic.Topic, topic.TopicID), Partitions: topic.Partitions})
 			}
 			members[j] = snapshot.Member{
 				ID: member.MemberID, ClientID: member.ClientID, Host: member.ClientHost, Rack: text(member.RackID),

@@ -25,6 +25,8 @@ type Connector struct {
 	options []kgo.Opt
 	timeout time.Duration
 	stats   *Stats
+	// topicNames is replaced whole by each poll.
+	topicNames atomic.Pointer[map[[16]byte]string]
 }
 
 // NewConnector validates the settings. It does not touch the network.
@@ -49,7 +51,7 @@ func (c *Connector) Open(extra ...kgo.Opt) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("configuring the Kafka client: %w", err)
 	}
-	return &Client{Client: client, timeout: c.timeout, stats: c.stats}, nil
+	return &Client{Client: client, timeout: c.timeout, stats: c.stats, topicNames: &c.topicNames}, nil
 }
 
 // Client is a franz-go client whose failures are counted.
@@ -58,6 +60,18 @@ type Client struct {
 	timeout     time.Duration
 	stats       *Stats
 	refreshedAt atomic.Int64
+	topicNames  *atomic.Pointer[map[[16]byte]string]
+}
+
+// SetTopicNames tells all of the connector's clients which topics there are.
+func (c *Client) SetTopicNames(names map[[16]byte]string) { c.topicNames.Store(&names) }
+
+// TopicName returns the name that a reply gave, or else the one that goes with the ID, if that is known.
+func (c *Client) TopicName(name string, id [16]byte) string {
+	if names := c.topicNames.Load(); name == "" && names != nil {
+		return (*names)[id]
+	}
+	return name
 }
 
 // Ask sends one request to one broker, without retries, and counts a failure to get a reply.
