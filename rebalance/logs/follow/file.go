@@ -26,6 +26,8 @@ type file struct {
 	copied int64
 
 	changed time.Time
+	// rotated is when it was last found renamed or truncated, and lastWrite its modification time until then.
+	rotated, lastWrite time.Time
 	// gone is true while no matching path leads here.
 	gone bool
 }

@@ -63,18 +63,16 @@ func New(globs []string, open Open) *Follower {
 
 // Poll reads what has been written since the last call.
 func (f *Follower) Poll(ctx context.Context, now time.Time) {
-	var rotated []match
 	search := f.ticks%(1+len(f.files)/filesPerSearch) == 0
 	every := 1 + len(f.files)/filesPerLook
 	for i, file := range f.files {
 		if now.Sub(file.changed) < grace || (f.ticks+i)%every == 0 {
-			if f.look(ctx, file, now) {
-				search, rotated = true, append(rotated, rotationsOf(file)...)
-			}
+			f.look(ctx, file, now)
+			search = search || file.rotated.Equal(now)
 		}
 	}
 	if search {
-		f.search(ctx, now, rotated)
+		f.search(ctx, now)
 	}
 	f.files = slices.DeleteFunc(f.files, func(file *file) bool {
 		expired := file.gone && now.Sub(file.changed) >= grace
@@ -86,37 +84,37 @@ func (f *Follower) Poll(ctx context.Context, now time.Time) {
 	f.ticks++
 }
 
-// look reads a file if it has changed, and reports whether it has just been rotated.
-func (f *Follower) look(ctx context.Context, file *file, now time.Time) (rotated bool) {
+// look reads a file if it has changed.
+func (f *Follower) look(ctx context.Context, file *file, now time.Time) {
 	info, err := os.Stat(file.path)
 	if err != nil || !os.SameFile(info, file.info) {
-		if rotated = !file.gone; rotated {
-			file.gone, file.changed = true, now
+		if !file.gone {
+			file.gone, file.changed, file.rotated, file.lastWrite = true, now, now, file.info.ModTime()
 		}
 		if info, err = file.Stat(); err != nil {
 			f.report(file.glob, err)
-			return rotated
+			return
 		}
 	}
 	if info.Size() == file.offset && info.ModTime().Equal(file.info.ModTime()) {
-		return rotated
+		return
 	}
 	if file.rewritten() {
 		_ = file.sink.Close() // the new content must not continue the old one's last line
 		file.truncated, file.content, file.copied = file.content, content{}, 0
+		file.rotated, file.lastWrite = now, file.info.ModTime()
 		file.sink = f.open(file.glob, file.path, false)
 	}
 	file.info, file.changed = info, now
 	f.report(file.glob, file.readTo(ctx, info.Size(), f.buffer))
-	return rotated
 }
 
 // search opens the files that are new, oldest first.
-func (f *Follower) search(ctx context.Context, now time.Time, rotated []match) {
+func (f *Follower) search(ctx context.Context, now time.Time) {
 	f.problems = make([][]string, len(f.globs))
 	known := f.byPath
 	f.byPath = make(map[string]*file, len(known))
-	var fresh []match
+	fresh := f.rotations(now)
 	for _, m := range f.expand() {
 		if file := known[m.path]; file != nil && !file.gone && os.SameFile(file.info, m.info) {
 			f.byPath[m.path] = file
@@ -127,11 +125,9 @@ func (f *Follower) search(ctx context.Context, now time.Time, rotated []match) {
 			f.atStart[m.path] = m.info
 		}
 	}
-	all := slices.Concat(rotated, fresh)
-	slices.SortStableFunc(all, func(a, b match) int { return a.info.ModTime().Compare(b.info.ModTime()) })
-	for _, m := range all {
-		matched := len(rotated) == 0 || slices.ContainsFunc(fresh, func(other match) bool { return other.path == m.path })
-		f.report(m.glob, f.adopt(ctx, m, matched, now))
+	slices.SortStableFunc(fresh, func(a, b match) int { return a.info.ModTime().Compare(b.info.ModTime()) })
+	for _, m := range fresh {
+		f.report(m.glob, f.adopt(ctx, m, now))
 	}
 }
 
@@ -148,7 +144,7 @@ func (f *Follower) expand() []match {
 			case err != nil:
 				f.report(glob, err)
 			case info.Mode().IsRegular():
-				matches = append(matches, match{filepath.Clean(path), glob, info})
+				matches = append(matches, match{path: filepath.Clean(path), glob: glob, info: info})
 			case !info.IsDir():
 				f.report(glob, fmt.Errorf("%s is not a regular file", path))
 			}
@@ -172,7 +168,7 @@ func whyNoMatch(pattern string) error {
 }
 
 // adopt follows the file at a path, unless it is open under another name already.
-func (f *Follower) adopt(ctx context.Context, m match, matched bool, now time.Time) error {
+func (f *Follower) adopt(ctx context.Context, m match, now time.Time) error {
 	handle, err := os.Open(m.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -185,7 +181,7 @@ func (f *Follower) adopt(ctx context.Context, m match, matched bool, now time.Ti
 		return errors.Join(err, handle.Close())
 	}
 	if i := slices.IndexFunc(f.files, func(file *file) bool { return os.SameFile(file.info, info) }); i >= 0 {
-		if file := f.files[i]; matched {
+		if file := f.files[i]; !m.rotated {
 			if f.byPath[m.path] = file; file.gone {
 				file.path, file.gone = m.path, false
 			}
@@ -195,7 +191,7 @@ func (f *Follower) adopt(ctx context.Context, m match, matched bool, now time.Ti
 	if len(f.files) >= MaxFiles {
 		return errors.Join(fmt.Errorf("%s is not read: %d files are open, which is the limit", m.path, MaxFiles), handle.Close())
 	}
-	return f.begin(ctx, &file{File: handle, glob: m.glob, path: m.path, info: info, gone: !matched}, now)
+	return f.begin(ctx, &file{File: handle, glob: m.glob, path: m.path, info: info, gone: m.rotated}, now)
 }
 
 func (f *Follower) begin(ctx context.Context, file *file, now time.Time) (err error) {

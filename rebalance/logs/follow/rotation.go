@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // rotatedFrom reports whether path is a name that rotation gives to original:
@@ -29,18 +30,31 @@ type match struct {
 	path string
 	glob int
 	info os.FileInfo
+	// rotated is true if it was found beside a followed file, and not by the glob.
+	rotated bool
 }
 
-// rotationsOf lists the rotated files that are no older than what was read of f.
-// If a log is rotated twice between two looks, no glob ever sees the middle one.
-func rotationsOf(f *file) []match {
-	directory := filepath.Dir(f.path)
-	entries, _ := os.ReadDir(directory) // it may have gone with the file
+// rotations lists the files into which those that were lately rotated may have gone.
+// No glob need match them, and of two quick rotations none ever sees the middle file.
+func (f *Follower) rotations(now time.Time) []match {
 	var matches []match
-	for _, entry := range entries {
-		if path := filepath.Join(directory, entry.Name()); rotatedFrom(path, f.path) {
-			if info, err := os.Stat(path); err == nil && !info.ModTime().Before(f.info.ModTime()) {
-				matches = append(matches, match{path, f.glob, info})
+	listings, seen := map[string][]os.DirEntry{}, map[string]bool{}
+	for _, file := range f.files {
+		if now.Sub(file.rotated) >= grace {
+			continue
+		}
+		directory := filepath.Dir(file.path)
+		if listings[directory] == nil {
+			listings[directory], _ = os.ReadDir(directory) // it may have gone with the file
+		}
+		for _, entry := range listings[directory] {
+			if !rotatedFrom(entry.Name(), filepath.Base(file.path)) {
+				continue
+			}
+			path := filepath.Join(directory, entry.Name())
+			// An older file is from an earlier rotation, and may have been read and closed.
+			if info, err := os.Stat(path); err == nil && !seen[path] && !info.ModTime().Before(file.lastWrite) && now.Sub(info.ModTime()) < grace/2 {
+				seen[path], matches = true, append(matches, match{path: path, glob: file.glob, info: info, rotated: true})
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // MaxName is the length in bytes at which a name or a setting's value is cut.
@@ -64,7 +65,7 @@ func (t *Table) readRow(e *entry, id int) *Message {
 	m := &Message{Kind: row.kind, Why: row.why, Wording: id, Generation: -1, Partitions: -1}
 	prefix := e.text[:min(start+2, len(e.text))] // a template may begin with the prefix's "] "
 	java := m.readJavaPrefix(prefix)
-	if !satisfies(e, row.needs, java) {
+	if !satisfies(e, start, row.needs, java) {
 		return nil
 	}
 	t.fill(m, t.templates[id].holes, values)
@@ -89,14 +90,25 @@ func (t *Table) readRow(e *entry, id int) *Message {
 	return m
 }
 
-func satisfies(e *entry, needs string, java bool) bool {
+func satisfies(e *entry, start int, needs string, java bool) bool {
 	switch needs {
 	case "":
 		return true
 	case "no prefix":
 		return !java
 	}
-	return java && needs == "group" || e.has(needs)
+	return java && needs == "group" || e.has(needs) && !endsInProse(e.text[:start])
+}
+
+// endsInProse tells "user joined" from the message "joined" after a level or a logger's name.
+func endsInProse(text string) bool {
+	text = strings.TrimSuffix(text, " ")
+	word := text[strings.LastIndexAny(text, " \t")+1:]
+	switch word {
+	case "", "info", "warn", "error":
+		return false
+	}
+	return strings.Trim(word[1:], "abcdefghijklmnopqrstuvwxyz") == "" && unicode.IsLetter(rune(word[0]))
 }
 
 // name makes a value safe to keep: bounded, valid, and not holding its line in memory.

@@ -51,6 +51,9 @@ func (t template) match(text string) (start int, values []string, ok bool) {
 	values = make([]string, len(t.holes))
 	if first == 1 {
 		word := strings.LastIndexAny(text[:start], " \t\"") + 1
+		if word == start {
+			return 0, nil, false
+		}
 		start, values[0] = word, text[word:start]
 	}
 	for i := first; i < len(t.holes); i++ {
