@@ -104,8 +104,7 @@ func satisfies(e *entry, start int, needs string, java bool) bool {
 func endsInProse(text string) bool {
 	text = strings.TrimSuffix(text, " ")
 	word := text[strings.LastIndexAny(text, " \t")+1:]
-	switch word {
-	case "", "info", "warn", "error":
+	if len(word) < 2 || word == "info" || word == "warn" || word == "error" {
 		return false
 	}
 	return strings.Trim(word[1:], "abcdefghijklmnopqrstuvwxyz") == "" && unicode.IsLetter(rune(word[0]))
