@@ -61,9 +61,9 @@ func (t TLS) readTruststore() ([]*x509.Certificate, error) {
 }
 
 func (s store) trustedInPKCS12() ([]*x509.Certificate, error) {
-	// One file often serves as both key store and trust store.
-	if _, _, authorities, err := pkcs12.DecodeChain(s.data, s.password); err == nil {
-		return authorities, nil
+	// One file often serves as both stores. Its first certificate is the CA's if that was imported first.
+	if _, first, others, err := pkcs12.DecodeChain(s.data, s.password); err == nil {
+		return append(others, first), nil
 	}
 	return pkcs12.DecodeTrustStore(s.data, s.password)
 }

@@ -51,7 +51,8 @@ func TestKeyFormats(t *testing.T) {
 	traditional := tempFile(t, pem.EncodeToMemory(must(x509.EncryptPEMBlock(rand.Reader, "EC PRIVATE KEY", must(x509.MarshalECPrivateKey(client.Key)), []byte("secret"), x509.PEMCipherAES256))))
 	shuffled := []*x509.Certificate{stranger.Certificate, ca.Certificate, client.Issuer.Certificate}
 	p12 := tempFile(t, must(pkcs12.Modern.Encode(client.Key, client.Certificate, shuffled, "secret")))
-	legacyP12 := tempFile(t, must(pkcs12.LegacyRC2.Encode(client.Key, client.Certificate, shuffled, "secret")))
+	caFirst := []*x509.Certificate{client.Issuer.Certificate, client.Certificate}
+	legacyP12 := tempFile(t, must(pkcs12.LegacyRC2.Encode(client.Key, ca.Certificate, caFirst, "secret")))
 	trustP12 := tempFile(t, must(pkcs12.Modern.EncodeTrustStore([]*x509.Certificate{ca.Certificate}, "secret")))
 	oneKey, twoKeys := jks(t, ca, "secret", client), jks(t, ca, "other", client, stranger.Issue("another"))
 
