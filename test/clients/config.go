@@ -35,6 +35,24 @@ const (
 	Librdkafka Library = "librdkafka"
 )
 
+// The libraries that are here for their logs. They take one subscription, and their own classic assignor.
+// KafkaJS and the frameworks take no record delay; Sarama and KafkaGo take no Commit.
+const (
+	Sarama      Library = "sarama"
+	KafkaGo     Library = "kafka-go"
+	KafkaPython Library = "kafka-python"
+	Aiokafka    Library = "aiokafka"
+	KafkaJS     Library = "kafkajs"
+	Spring      Library = "spring"
+	Streams     Library = "streams"
+	Connect     Library = "connect" // a distributed worker of its own, with one sink task in the group
+)
+
+// ReportsAssignment says whether Consumer.Assignment works for the library.
+func (l Library) ReportsAssignment() bool {
+	return !slices.Contains([]Library{KafkaGo, Spring, Streams, Connect}, l)
+}
+
 // Protocol is the way in which a group shares out partitions.
 type Protocol string
 
@@ -68,6 +86,11 @@ type Config struct {
 
 	LogFile  string            // default: <ClientID>.log in the fleet's directory; appended to
 	Settings map[string]string // further settings for Java or librdkafka, which override the above
+}
+
+// MemberClientID returns the client ID that the broker sees, to which a framework may have added.
+func (c Config) MemberClientID() string {
+	return c.ClientID + map[Library]string{Spring: "-0", Streams: "-StreamThread-1-consumer"}[c.Library]
 }
 
 func (c Config) withDefaults() Config {

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"lagscope/test/lab"
@@ -132,6 +133,12 @@ func (c *Consumer) Kill() {
 	_ = c.process.Kill() // fails only if it has already ended
 	<-c.exited
 }
+
+// Freeze suspends the whole process until Thaw, as a long pause of its runtime or machine would.
+func (c *Consumer) Freeze() error { return c.process.Signal(syscall.SIGSTOP) }
+
+// Thaw ends a Freeze.
+func (c *Consumer) Thaw() error { return c.process.Signal(syscall.SIGCONT) }
 
 // WaitExit waits for the process to end, as that of a fenced member does.
 func (c *Consumer) WaitExit() error {

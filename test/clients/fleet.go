@@ -61,6 +61,9 @@ func (f *Fleet) Prepare(config Config) (*Consumer, error) {
 	if err := c.awaitAnswer("start"); err != nil {
 		return nil, err
 	}
+	if config.RecordDelay == 0 {
+		return c, nil
+	}
 	return c, c.SetRecordDelay(config.RecordDelay)
 }
 

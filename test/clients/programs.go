@@ -20,9 +20,15 @@ func program(t lab.T, library Library, version string) []string {
 	switch library {
 	case Java:
 		return javaProgram(t, filepath.Join(source, "java"), version)
-	case FranzGo:
+	case Streams, Connect:
+		return frameworkProgram(t, filepath.Join(source, "java"), library)
+	case Spring:
+		return springProgram(t, source)
+	case KafkaJS:
+		return nodeProgram(t, filepath.Join(source, "node"))
+	case FranzGo, Sarama, KafkaGo:
 		return []string{goProgram(t, filepath.Join(source, "golang")), string(library)}
-	case Librdkafka:
+	case Librdkafka, KafkaPython, Aiokafka:
 		script := "run_" + strings.ReplaceAll(string(library), "-", "_") + ".py"
 		return []string{python(t), "-B", filepath.Join(source, "python", script)}
 	}
@@ -67,6 +73,33 @@ func rehearse(t lab.T, java lab.Java) {
 	cmd := java.Command("ScriptedConsumer", config.arguments(silent.Addr().String())...)
 	cmd.Stdin = strings.NewReader("subscribe rehearsal\n")
 	lab.Output(t, cmd)
+}
+
+func frameworkProgram(t lab.T, source string, library Library) []string {
+	java, class := lab.NewJava(t, lab.Kafka4).With("-Dlab.log.level=INFO"), "ScriptedStreams"
+	if library == Connect {
+		java, class = java.With("-Dlog4j2.configurationFile="+filepath.Join(source, "connect-log4j2.properties")), "ScriptedConnect"
+	}
+	return java.Compile(filepath.Join(source, "Script.java"), filepath.Join(source, class+".java")).Command(class).Args
+}
+
+func springProgram(t lab.T, source string) []string {
+	spring := filepath.Join(source, "spring")
+	jars := filepath.Join(built(t, spring, func(dir string) {
+		lab.Output(t, exec.Command("mvn", "--batch-mode", "--quiet", "--file", filepath.Join(spring, "pom.xml"),
+			"dependency:copy-dependencies", "-DoutputDirectory="+dir))
+	}), "*")
+	classes := t.TempDir()
+	lab.Output(t, exec.Command("javac", "-proc:none", "-cp", jars, "-d", classes,
+		filepath.Join(source, "java", "Script.java"), filepath.Join(spring, "OrdersApplication.java")))
+	return []string{"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", classes + ":" + jars, "OrdersApplication"}
+}
+
+func nodeProgram(t lab.T, source string) []string {
+	return []string{"node", filepath.Join(built(t, source, func(dir string) {
+		lab.Must(t, os.CopyFS(dir, os.DirFS(source)))
+		lab.Output(t, exec.Command("npm", "install", "--prefix", dir, "--no-audit", "--no-fund", "--ignore-scripts"))
+	}), "consumer.js")}
 }
 
 // built returns the directory that build fills from source, once for each content of source's own files.

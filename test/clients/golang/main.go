@@ -42,6 +42,8 @@ func main() {
 	}
 	libraries := map[string]consumer{
 		"franz-go": &franzConsumer{settings: s},
+		"sarama":   &saramaConsumer{settings: s},
+		"kafka-go": &kafkaGoConsumer{settings: s},
 	}
 	if err := run(libraries[os.Args[1]], readCommands()); err != nil {
 		log.Fatal(err)

@@ -1,14 +1,54 @@
 import java.io.BufferedReader;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
 import java.io.InputStreamReader;
+import java.io.PrintStream;
 import java.util.Collection;
 import java.util.Properties;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
 import org.apache.kafka.common.TopicPartition;
 
 /** The Java side of the line protocol that package clients describes. */
 public final class Script {
+    // Not System.out, which a framework that logs there has redirected.
+    private static final PrintStream REPORTS = new PrintStream(new FileOutputStream(FileDescriptor.out), true);
+    private static final Semaphore UNBLOCKED = new Semaphore(1, true);
+
     private Script() {}
+
+    /** An application whose framework does the polling, and calls handle for each record. */
+    public interface Application {
+        /** Starts consuming, and returns how to stop. */
+        AutoCloseable start(String topic) throws Exception;
+    }
+
+    public static void handle() {
+        UNBLOCKED.acquireUninterruptibly();
+        UNBLOCKED.release();
+    }
+
+    public static void drive(Application application) throws Exception {
+        BlockingQueue<String[]> commands = commands();
+        AutoCloseable running = () -> {};
+        while (true) {
+            done();
+            String[] command = commands.take();
+            switch (command[0]) {
+                case "subscribe" -> running = application.start(command[1]);
+                case "block" -> UNBLOCKED.acquire();
+                case "resume" -> UNBLOCKED.release();
+                case "commit" -> {} // the framework commits as soon as its handler returns
+                case "close" -> {
+                    UNBLOCKED.release();
+                    running.close();
+                    System.exit(0);
+                }
+                default -> throw new IllegalArgumentException(command[0]);
+            }
+        }
+    }
 
     public static Properties settings(String[] arguments) {
         Properties settings = new Properties();
@@ -37,12 +77,12 @@ public final class Script {
     }
 
     public static void done() {
-        System.out.println("done");
+        REPORTS.println("done");
     }
 
     public static void report(String change, Collection<TopicPartition> partitions) {
         StringBuilder line = new StringBuilder(change).append(' ').append(System.currentTimeMillis());
         partitions.forEach(p -> line.append(' ').append(p.topic()).append(':').append(p.partition()));
-        System.out.println(line);
+        REPORTS.println(line);
     }
 }

@@ -1,5 +1,6 @@
 """The Python side of the line protocol that package clients describes."""
 
+import logging
 import queue
 import sys
 import threading
@@ -23,6 +24,15 @@ def settings() -> dict[str, str]:
     return dict(argument.split("=", 1) for argument in sys.argv[1:])
 
 
+def python_settings() -> dict[str, Any]:
+    """Turn logging on, and return the settings as kafka-python and aiokafka name them."""
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    given = settings()
+    del given["partition.assignment.strategy"]
+    named: dict[str, Any] = {k.replace(".", "_"): int(v) if k.endswith(".ms") else v for k, v in given.items()}
+    return named | {"enable_auto_commit": given["enable.auto.commit"] == "true"}
+
+
 def say(*words: object) -> None:
     sys.stdout.write(" ".join(map(str, words)) + "\n")
     sys.stdout.flush()
@@ -30,6 +40,16 @@ def say(*words: object) -> None:
 
 def report(change: str, partitions: Iterable[Any]) -> None:
     say(change, time.time_ns() // 1_000_000, *(f"{p.topic}:{p.partition}" for p in partitions))
+
+
+class Reporter:
+    """A rebalance listener for kafka-python and aiokafka."""
+
+    def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
+        report("assigned", assigned)
+
+    def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
+        report("revoked", revoked)
 
 
 def read(commands: queue.Queue[list[str]]) -> None:
