@@ -117,7 +117,7 @@ func (g *groupState) observeActivity(was *snapshot.Group, activity Activity, s *
 		g.emptiedAt = g.activeAt
 	case committed && was == nil:
 		g.selfAssigned = group.ProtocolType == ""
-	case committed && s.before > g.emptiedAt+s.interval:
+	case committed && s.before > g.emptiedAt+2*s.interval:
 		g.selfAssigned = true
 	}
 	g.activeAt = max(g.activeAt, g.committedAt, g.emptiedAt)

@@ -144,6 +144,9 @@ func reportStale(i int, state *topicState, out *PartitionReport, s *sum) Reason 
 		s.pending = true
 	}
 	s.add(state.frozen[i], out)
+	if out.Unverified && out.Verdict == Unknown {
+		return UnverifiedRemainder
+	}
 	return out.Verdict.plainReason()
 }
 

@@ -80,7 +80,7 @@ func newSim(t *testing.T, partitions int) *sim {
 func (s *sim) join() {
 	s.description = snapshot.Description{
 		Name: "g", Type: snapshot.Classic, ProtocolType: "consumer", State: snapshot.Stable,
-		Members: []snapshot.Member{{ID: "m"}}, AssignmentKnown: true,
+		Members: []snapshot.Member{{ID: "m", Subscription: []string{"other"}}}, AssignmentKnown: true,
 	}
 	s.subscribed = true
 }

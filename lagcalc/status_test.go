@@ -241,6 +241,7 @@ func TestNoisyButSteadyLagIsOK(t *testing.T) {
 func TestUnsubscribedTopicHasNoSay(t *testing.T) {
 	s := started(t, 1)
 	s.subscribed = false
+	s.consume(0, 50)
 	went(t, s.run(time.Hour, s.feed), OK)
 	s.leave()
 	went(t, s.run(time.Hour, s.feed), OK)
@@ -248,6 +249,14 @@ func TestUnsubscribedTopicHasNoSay(t *testing.T) {
 	same(t, "mark", topic.Unsubscribed, true)
 	near(t, "its age", topic.MaxAge, 7200, 144)
 	same(t, "the group's backlog", s.report.Backlog, 0)
+}
+
+func TestTopicThatIsReadWithoutASubscriptionHasASay(t *testing.T) {
+	s := started(t, 1)
+	s.subscribed = false
+	s.run(time.Hour, s.flow)
+	same(t, "mark", s.report.Topics[0].Unsubscribed, false)
+	went(t, s.run(2*time.Minute, s.feed), OK, Stalled)
 }
 
 func TestRewind(t *testing.T) {

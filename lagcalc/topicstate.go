@@ -13,9 +13,10 @@ type topicState struct {
 	// shown is the last report's; it is never written to.
 	shown []PartitionReport
 	// frozen has the last counts of stale positions; nil while there is none.
-	frozen       []counts
-	pace         pace
-	movedAt      millis
+	frozen []counts
+	pace   pace
+	// strayAt is the last move of a commit while the topic had no subscriber.
+	strayAt      millis
 	unsubscribed bool
 }
 
@@ -147,7 +148,11 @@ func (t *topicState) observeCommit(i int, old, position *snapshot.Position, s *s
 	state.set(advanced, compared && position.Commit > old.Commit)
 	switch {
 	case state.has(advanced), !old.Committed && s.baseline:
-		s.moved, s.longestWait, t.movedAt = true, max(s.longestWait, state.waited(s.now)), s.now
+		s.moved, s.longestWait = true, max(s.longestWait, state.waited(s.now))
+		// The last commit before a topic is given up must not count as reading it without a subscription.
+		if t.unsubscribed || t.strayAt != 0 {
+			t.strayAt = s.now
+		}
 		if verdict := t.shown[i].Verdict; verdict == Stalled || verdict == Stopped {
 			state.trend, state.flags = newTrend(), state.flags&^rising
 		}
@@ -206,11 +211,13 @@ func (t *topicState) observeSubscription(topic *snapshot.GroupTopic, s *step) {
 	group := s.group
 	switch {
 	case topic.Subscribed:
-		t.unsubscribed, t.movedAt = false, 0
-	case t.movedAt != 0 && s.now-t.movedAt < s.watchFor:
+		t.unsubscribed, t.strayAt = false, 0
+	case t.strayAt != 0 && s.now-t.strayAt < s.watchFor:
 		// Someone reads it under the group's name, with partitions assigned by hand.
 		t.unsubscribed = false
-	case len(group.Members) > 0 && group.AssignmentKnown && !group.Rebalancing():
+	case group.AssignmentKnown && !group.Rebalancing() && slices.ContainsFunc(group.Members, readsSomething):
 		t.unsubscribed = true
 	}
 }
+
+func readsSomething(m snapshot.Member) bool { return len(m.Subscription) > 0 || len(m.Assignment) > 0 }
