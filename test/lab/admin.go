@@ -45,6 +45,8 @@ func (c *Cluster) CreateTopic(topic string, partitions int, settings ...string) 
 	}
 	_, err := c.Admin.CreateTopic(c.t.Context(), int32(partitions), -1, configs, topic)
 	Must(c.t, err)
+	// The producer may remember a deleted topic of the same name.
+	c.Client.PurgeTopicsFromClient(topic)
 	Eventually(c.t, "the leaders of "+topic, func() error {
 		ends, err := c.Admin.ListEndOffsets(c.t.Context(), topic)
 		if err != nil {

@@ -97,7 +97,11 @@ func WriteFile(t T, name, content string) string {
 // Root returns the directory of the module.
 func Root(t T) string {
 	t.Helper()
-	return filepath.Dir(strings.TrimSpace(Output(t, exec.Command("go", "env", "GOMOD"))))
+	module := strings.TrimSpace(Output(t, exec.Command("go", "env", "GOMOD")))
+	if filepath.Base(module) != "go.mod" {
+		t.Fatalf("the lab must be run from inside the repository")
+	}
+	return filepath.Dir(module)
 }
 
 // Cached returns the named directory of the user's cache, which fill makes on

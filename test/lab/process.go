@@ -50,7 +50,7 @@ func spawn(t T, logPath string, cmd *exec.Cmd) *Process {
 	}()
 	t.Cleanup(func() {
 		p.Kill()
-		if t.Failed() {
+		if t.Failed() && *p.err != nil {
 			t.Logf("end of %s:\n%s", filepath.Base(logPath), p.tail())
 		}
 	})
@@ -82,7 +82,7 @@ func (p *Process) Log() string {
 func (p *Process) tail() string {
 	text, _ := os.ReadFile(p.LogPath)
 	lines := strings.Split(string(text), "\n")
-	return strings.Join(lines[max(0, len(lines)-25):], "\n")
+	return strings.Join(lines[max(0, len(lines)-15):], "\n")
 }
 
 // Signal sends a signal. One that finds the process gone does nothing.
