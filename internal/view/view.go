@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lagscope/collector/snapshot"
+	"lagscope/internal/advice"
 	"lagscope/internal/kafka"
 	"lagscope/lagcalc"
 	"lagscope/rebalance"
@@ -29,6 +30,7 @@ type Cluster struct {
 	Lateness   *lagcalc.Report
 	Rebalances *rebalance.Report
 	Logs       *logs.Report
+	Advice     *advice.Report
 }
 
 // Part names the pieces of a view that are published separately. They combine with |.

@@ -1,0 +1,147 @@
+package advice
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"lagscope/collector/snapshot"
+	"lagscope/internal/human"
+	"lagscope/lagcalc"
+)
+
+const (
+	// A partition is hot if it gets so many times the mean of the others, out of at least so many records.
+	hotFactor, hotSample = 3, 100
+	growingPartitions    = "Partitions can be added but never removed, and adding them sends keys to other partitions, which breaks their order once."
+)
+
+// dividesPartitions is true for a settled group in which each partition has one reader.
+// Kafka Streams is left out: a member without partitions may keep standby state.
+func (s *subject) dividesPartitions() bool {
+	g := s.group
+	return len(g.Members) > 1 && g.AssignmentKnown && (g.Type == snapshot.Classic || g.Type == snapshot.Consumer) && g.Assignor != "stream" && s.settled()
+}
+
+// load counts the partitions of the busiest member, of the idlest, and of all.
+func (s *subject) load() (most, least, total int) {
+	for i := range s.group.Members {
+		held := 0
+		for _, topic := range s.group.Members[i].Assignment {
+			held += len(topic.Partitions)
+		}
+		if i == 0 {
+			least = held
+		}
+		most, least, total = max(most, held), min(least, held), total+held
+	}
+	return most, least, total
+}
+
+func rangeSkew(s *subject) *Finding {
+	if s.group.Assignor != "range" || !s.dividesPartitions() {
+		return nil
+	}
+	// Range is the default, and a little skew does no harm to a group that keeps up.
+	most, least, total := s.load()
+	if most < least+2 || most < 3*least && !s.behind() || s.otherSubscriber() != nil {
+		return nil
+	}
+	change := Change{"partition.assignment.strategy", "org.apache.kafka.clients.consumer.CooperativeStickyAssignor", "It balances over all topics together, as does RoundRobinAssignor."}
+	if s.group.Type == snapshot.Consumer {
+		change = Change{"group.remote.assignor", "uniform", "It balances over all topics together."}
+	}
+	return &Finding{
+		Evidence: fmt.Sprintf("Of %s, the busiest member holds %d and the idlest %d. Range divides each topic by itself, and gives every remainder to the same members.",
+			human.Plural(total, "partition"), most, least),
+		Changes:  []Change{change, {How: fmt.Sprintf("Or give each topic a multiple of %d partitions.", len(s.group.Members))}},
+		TradeOff: "Only range keeps equal partition numbers of different topics with one member, which joins rely on. " + growingPartitions,
+	}
+}
+
+func idleMembers(s *subject) *Finding {
+	if !s.dividesPartitions() {
+		return nil
+	}
+	_, _, total := s.load()
+	members := len(s.group.Members)
+	if total == 0 || total >= members {
+		return nil
+	}
+	return &Finding{
+		Evidence: fmt.Sprintf("%s share %s, so at least %d of them read nothing.", human.Plural(members, "member"), human.Plural(total, "partition"), members-total),
+		Changes: []Change{
+			{How: fmt.Sprintf("Run no more than %s, and cap any autoscaler there, unless the rest are meant as spares.", human.Plural(total, "consumer"))},
+			{How: fmt.Sprintf("Or raise the partition count to %d (kafka-topics --alter --partitions).", members)},
+		},
+		TradeOff: growingPartitions,
+	}
+}
+
+// traffic has a topic's high watermarks from when a group was first seen behind on it.
+type traffic struct {
+	id    snapshot.TopicID
+	since time.Time
+	ends  []int64
+}
+
+// written returns how many records each partition got lately or, until that is a fair sample, holds.
+func (t *traffic) written(topic *snapshot.Topic, now time.Time) []int64 {
+	if len(t.ends) != len(topic.Partitions) || t.id != topic.ID {
+		*t = traffic{id: topic.ID, since: now}
+		for _, partition := range topic.Partitions {
+			t.ends = append(t.ends, partition.End)
+		}
+	}
+	// Halving the count now and then lets the past fade.
+	fade := now.Sub(t.since) > Window
+	if fade {
+		t.since = now
+	}
+	lately, held := make([]int64, len(t.ends)), make([]int64, len(t.ends))
+	for i, partition := range topic.Partitions {
+		if fade {
+			t.ends[i] += (partition.End - t.ends[i]) / 2
+		}
+		lately[i], held[i] = max(partition.End-t.ends[i], 0), partition.End-partition.Start
+	}
+	if sum(lately) < hotSample {
+		return held
+	}
+	return lately
+}
+
+func sum(numbers []int64) (total int64) {
+	for _, number := range numbers {
+		total += number
+	}
+	return total
+}
+
+func hotPartition(s *subject) *Finding {
+	if !s.behind() || s.group.Type == snapshot.Share {
+		return nil
+	}
+	topic := s.cluster.Topic(s.late.Worst.Topic)
+	if topic == nil || len(topic.Partitions) < 2 || slices.ContainsFunc(topic.Partitions, func(p snapshot.Partition) bool { return !p.Reading.Known() }) {
+		return nil
+	}
+	written := s.traffic.get(topic.Name, func() *traffic { return &traffic{} }).written(topic, s.now)
+	hot, total := written[s.late.Worst.Partition], sum(written)
+	if total < hotSample || hot < slices.Max(written) || hot*int64(len(written)-1) < hotFactor*(total-hot) {
+		return nil
+	}
+	state := "is furthest behind"
+	if s.late.Status == lagcalc.FallingBehind {
+		state = "is falling behind"
+	}
+	return &Finding{
+		Evidence: fmt.Sprintf("Partition %d of %s gets %d%% of the records of its %d partitions, and %s. One consumer must read it alone.",
+			s.late.Worst.Partition, topic.Name, 100*hot/total, len(written), state),
+		Changes: []Change{
+			{How: "Have the producers use a key with more values, or add a suffix to the busiest key."},
+			{How: "More partitions help only if several busy keys share this one. More consumers do not help."},
+		},
+		TradeOff: "Records are in order only within a partition, so a key that is split loses its order. " + growingPartitions,
+	}
+}
