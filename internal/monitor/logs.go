@@ -182,7 +182,7 @@ func (l *logReading) readTopic(ctx context.Context, source int) {
 				if reader.SetTime(now); record.Timestamp.After(l.start) && record.Timestamp.Before(now) {
 					reader.SetTime(record.Timestamp)
 				}
-				scanner.Record(record.Value)
+				scanner.Record(record.Value, record.Offset)
 			}
 			if reader.SetStatus(source, 0, nil); batch.Problem != nil {
 				reader.SetStatus(source, 0, []string{batch.Problem.Error()})

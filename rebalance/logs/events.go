@@ -49,7 +49,7 @@ func brokerEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
 		switch m.Why {
 		case parse.FollowUp:
 			e.FollowUp = rebalance.IsFollowUp
-		case parse.Updated:
+		case parse.Updated, parse.Leader:
 			e.FollowUp = rebalance.MaybeFollowUp
 		}
 		return as(e, rebalance.Started)
@@ -92,7 +92,7 @@ func (s *speaker) clientEvents(m *parse.Message, e rebalance.Event) []rebalance.
 		return s.reasonEvents(parse.NewMember, e)
 	case parse.Rejoining:
 		return s.rejoinEvents(m.Why, e)
-	case parse.Trouble, parse.Leaving:
+	case parse.Trouble, parse.Leaving, parse.CommitFailed:
 		return s.reasonEvents(m.Why, e)
 	case parse.Lost:
 		if cause, _ := causeOf(m.Why); cause.Departure() {

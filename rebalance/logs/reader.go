@@ -136,7 +136,7 @@ func (r *Reader) deliver(s stream, m *parse.Message, process *speaker) {
 	e := rebalance.Event{
 		Group:    cmp.Or(m.Group, s.source.Group),
 		Member:   rebalance.Member{ClientID: m.Client, Host: m.Host, InstanceID: m.Instance, ID: m.Member},
-		Evidence: rebalance.Evidence{File: s.name, Line: int64(m.Line)},
+		Evidence: rebalance.Evidence{File: s.name, Line: m.Line},
 	}
 	if s.source.Topic != "" && m.Origin != "" {
 		e.Evidence.File += " " + m.Origin

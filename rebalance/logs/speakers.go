@@ -59,9 +59,9 @@ func (s *speaker) onlyGroup() string {
 	return s.group
 }
 
-// repeats reports whether this is Spring saying what the Java client has just said.
+// repeats reports whether this is Spring or a stack trace saying what the Java client has just said.
 func (s *speaker) repeats(m *parse.Message) bool {
-	return s.namesClients && m.Client == "" && m.Partitions >= 0
+	return s.namesClients && m.Client == "" && (m.Partitions >= 0 || m.Kind == parse.CommitFailed && m.Why == parse.Evicted)
 }
 
 // repeatsCount reports whether a failure has been counted already: one failed commit

@@ -63,7 +63,8 @@ func (t *Table) openJSON(e *entry, anchor string) bool {
 	}
 	e.stamp = t.fieldStamp(fields).within(t.dates.read(e.text[:start]).within(e.stamp))
 	for _, key := range [...]string{"host", "hostname", "pod_name", "container_name", "container_id", "file"} {
-		if value := fields[key]; value != "" {
+		// To a shipper "file" is the log; to a logger, the source code.
+		if value := fields[key]; value != "" && (key != "file" || strings.HasSuffix(value, ".log")) {
 			e.origin += value + "/"
 		}
 	}

@@ -71,7 +71,7 @@ type Message struct {
 	Why  Why
 	// Wording numbers the table's row. Frameworks repeat what the client said in other words.
 	Wording int
-	Line    int
+	Line    int64
 	Stamp   Stamp
 	// Origin tells apart the processes, and librdkafka's consumers, whose lines share a stream.
 	Origin string

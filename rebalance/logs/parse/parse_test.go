@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"go.yaml.in/yaml/v3"
 )
 
 const (
@@ -258,4 +261,19 @@ func FuzzScanner(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestShippersFiltersPassEveryMessage(t *testing.T) {
+	for _, sample := range []string{"fluent-bit.yaml", "vector.yaml"} {
+		text, err := os.ReadFile("../../../deploy/logs/" + sample)
+		if err != nil || yaml.Unmarshal(text, new(any)) != nil {
+			t.Fatalf("%s cannot be read as YAML: %v", sample, err)
+		}
+		filter := regexp.MustCompile(regexp.MustCompile(`\(\?i\)[^']+`).FindString(string(text)))
+		for _, row := range rows() {
+			if filter.String() == "" || row.needs == "" && !filter.MatchString(example(row)) {
+				t.Errorf("%s drops %q", sample, row.template)
+			}
+		}
+	}
 }

@@ -102,6 +102,10 @@ func javaRows() []row {
 		{kind: Trouble, why: Coordinator, template: "coordinator {_} is either not started or not valid"},
 		{kind: Trouble, why: Fenced, template: "group.instance.id gets fenced"},
 		{kind: Trouble, why: Fenced, template: "Caught fenced group.instance.id"},
+		{kind: Trouble, why: Fenced, template: " due to group instance id {instance} fenced"},
+		// This one blames max.poll.interval.ms whatever the reason was.
+		{kind: CommitFailed, why: Evicted, template: "Commit cannot be completed since the group has already rebalanced"},
+		{kind: CommitFailed, why: Evicted, template: "cannot be completed since the consumer is not part of an active group"},
 		{kind: CommitFailed, template: "Offset commit failed on partition"},
 		{kind: CommitFailed, template: "uto-commit of offsets {_}failed"},
 		{kind: CommitFailed, template: "Offset commit with offsets {_} failed"},

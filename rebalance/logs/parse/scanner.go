@@ -20,7 +20,7 @@ type Scanner struct {
 	counts *Counts
 	emit   func(*Message)
 
-	line       int
+	line       int64
 	unfinished piece
 	// split holds what a container runtime has written of a long line, for stdout and stderr.
 	split [2]piece
@@ -94,10 +94,11 @@ func (s *Scanner) Close() error {
 }
 
 // Record takes one record of a shipper, which is whole even without a newline.
-func (s *Scanner) Record(value []byte) {
-	s.previous = nil
+// Its offset stands in for the number of the line.
+func (s *Scanner) Record(value []byte, offset int64) {
+	s.previous, s.line = nil, offset
 	for line := range bytes.Lines(value) {
-		s.count()
+		s.counts.Read++
 		line = bytes.TrimSuffix(line, []byte("\n"))
 		if len(line) > MaxLine || bytes.IndexByte(line, 0) >= 0 {
 			s.unfinished.add(line)

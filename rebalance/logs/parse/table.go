@@ -233,7 +233,7 @@ func (t *Table) readFields(m *Message, e *entry) {
 		m.Took = time.Duration(max(0, number(e.field("duration")))) * time.Millisecond
 	}
 	if why := cmp.Or(e.field("err"), e.field("error"), e.field("why")); why != "" && m.Why == Unstated {
-		t.readReason(m, why)
+		t.readReason(m, why+"\n"+e.text) // in plain text, a comma cuts the field short
 	}
 }
 

@@ -1,0 +1,34 @@
+# Ships a Kubernetes node's container logs to the topic that --logs.topic names.
+# Change the broker, and narrow the path to your consumers and brokers.
+service:
+  flush: 1
+
+pipeline:
+  inputs:
+    - name: tail
+      tag: containers
+      path: /var/log/containers/*.log
+      # Joins the lines that the container runtime has split.
+      multiline.parser: docker, cri
+      # The file's name tells one consumer from another.
+      path_key: file
+      db: /var/lib/fluent-bit/lagscope.db
+      buffer_max_size: 1M
+      skip_long_lines: true
+
+  filters:
+    # Optional: it keeps the lines about groups and settings, and saves shipping the rest.
+    - name: grep
+      match: containers
+      regex: 'log (?i)group|consumer|coordinat|member|partition|offset|commit|heartbeat|rebalanc|join|assign|fenc|subscri|generation|poll|metadata|instance id|config|\.\w+ = '
+
+  outputs:
+    - name: kafka
+      match: containers
+      brokers: kafka:9092
+      topics: consumer-logs
+      format: json
+      # One key for each file keeps its lines in order.
+      message_key_field: file
+      rdkafka.enable.idempotence: true
+      rdkafka.compression.codec: zstd
