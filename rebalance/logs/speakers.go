@@ -61,7 +61,7 @@ func (s *speaker) onlyGroup() string {
 
 // repeats reports whether this is Spring or a stack trace saying what the Java client has just said.
 func (s *speaker) repeats(m *parse.Message) bool {
-	return s.namesClients && m.Client == "" && (m.Partitions >= 0 || m.Kind == parse.CommitFailed && m.Why == parse.Evicted)
+	return s.namesClients && m.Client == "" && (m.Partitions >= 0 || m.Why == parse.Evicted)
 }
 
 // repeatsCount reports whether a failure has been counted already: one failed commit

@@ -21,7 +21,8 @@ func newReasons() []reason {
 
 	add(PollTimeout, "poll timeout has expired", "max.poll.interval.ms exceeded", "maximum poll interval", "taking too long to read the log")
 	add(Closed, "is being closed", "unsubscribed from all topics", "leaving group per normal operation", "context canceled", ": unsubscribe")
-	add(FollowUp, "need to revoke partitions", "after revoking what we lost", "redistribute previously owned partitions", "Incremental unassignment done")
+	add(FollowUp, "need to revoke partitions", "after revoking what we lost", "redistribute previously owned partitions", "Incremental unassignment done",
+		"followup rebalance scheduled for 0")
 	add(Metadata, "cached metadata has changed", "Metadata for subscribed topic(s) has changed", "topics have new partitions",
 		"partitions on topics another member is consuming have changed", "partitions were added to a subscribed topic")
 	add(Subscription, "subscription has changed", "does not match the current subscription", "Subscription modified",
