@@ -1,9 +1,11 @@
-// Package demo runs an embedded cluster with scripted consumers.
+// Package demo runs an embedded cluster with scripted producers and consumers.
+// They are real clients: the exporter learns of them only through Kafka's protocol.
 package demo
 
 import (
 	"context"
 	"fmt"
+	"net"
 	"sync"
 	"time"
 
@@ -11,32 +13,66 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-const (
-	partitions = 6
-	// retained bounds each partition, so that the demo can run for days.
-	retained = "1048576"
-)
+// LogTopic is where the consumers' own logs are shipped.
+const LogTopic = "app-logs"
 
-// Cluster is the running demo. It listens on loopback only.
-type Cluster struct {
-	fake    *kfake.Cluster
-	cancel  context.CancelFunc
-	scripts sync.WaitGroup
+// Network carries the traffic of the brokers and the scripted clients.
+type Network interface {
+	Listen(network, address string) (net.Listener, error)
+	DialContext(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-// Start brings up the cluster and sets the scripts going.
-func Start(ctx context.Context) (*Cluster, error) {
-	fake, err := kfake.NewCluster(kfake.NumBrokers(3), kfake.SeedTopics(partitions, "orders", "payments"),
-		kfake.BrokerConfigs(map[string]string{"log.retention.bytes": retained}))
+// Loopback is the real network. The brokers ask it for free ports of 127.0.0.1.
+type Loopback struct{ net.Dialer }
+
+// Listen is net.Listen.
+func (*Loopback) Listen(network, address string) (net.Listener, error) {
+	return net.Listen(network, address)
+}
+
+// Cluster is the running demo.
+type Cluster struct {
+	fake    *kfake.Cluster
+	network Network
+	// producer writes the traffic and the logs, to the partition that a record names.
+	producer *kgo.Client
+	cancel   context.CancelFunc
+	running  sync.WaitGroup
+}
+
+// Start brings up the cluster, gives it a past, and sets the scripts going.
+func Start(ctx context.Context, network Network) (*Cluster, error) {
+	fake, err := kfake.NewCluster(kfake.NumBrokers(3), kfake.ListenFn(network.Listen), kfake.BrokerConfigs(map[string]string{
+		"group.consumer.heartbeat.interval.ms": "1000",
+		"group.consumer.session.timeout.ms":    "45000",
+		"offsets.retention.minutes":            "720",
+		// Only a whole segment's memory is freed, and the default one holds 100 MiB.
+		"log.segment.bytes":      "16384",
+		"log.cleaner.backoff.ms": "5000",
+	}))
 	if err != nil {
 		return nil, fmt.Errorf("starting the embedded cluster: %w", err)
 	}
-	cluster := &Cluster{fake: fake}
-	ctx, cluster.cancel = context.WithCancel(ctx)
-	for _, script := range []func(context.Context){cluster.produce, cluster.keepUp, cluster.fallBehind, cluster.redeploy} {
-		cluster.scripts.Go(func() { script(ctx) })
+	c := &Cluster{fake: fake, network: network}
+	ctx, c.cancel = context.WithCancel(ctx)
+	c.producer = c.client(ctx, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	if err := c.createPast(ctx); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("filling the embedded cluster: %w", err)
 	}
-	return cluster, nil
+	for _, script := range c.scripts() {
+		c.running.Go(func() { script(ctx) })
+	}
+	return c, nil
+}
+
+func (c *Cluster) scripts() []func(context.Context) {
+	return []func(context.Context){
+		c.traffic,
+		c.fallBehindAndCatchUp, c.poisonPill, c.stop, c.loseData, c.neverCommit, c.replay,
+		c.periodicJob, c.shareGroup, c.markersOnly, c.openTransaction,
+		c.rollingDeploy, c.crashLoop, c.pollTimeout, c.stuckRebalance, c.staticMembers, c.resubscribe, c.addPartitions,
+	}
 }
 
 // Addresses returns the brokers' addresses.
@@ -45,48 +81,19 @@ func (c *Cluster) Addresses() []string { return c.fake.ListenAddrs() }
 // Close stops the scripts and the cluster.
 func (c *Cluster) Close() {
 	c.cancel()
-	c.scripts.Wait()
+	c.running.Wait()
+	c.producer.Close()
 	c.fake.Close()
 }
 
-func (c *Cluster) client(options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(c.Addresses()...))...)
+// client returns a client that falls silent when the context ends.
+func (c *Cluster) client(ctx context.Context, options ...kgo.Opt) *kgo.Client {
+	client, err := kgo.NewClient(append(options, kgo.WithContext(ctx), kgo.SeedBrokers(c.Addresses()...),
+		kgo.Dialer(c.network.DialContext), kgo.DisableClientMetrics())...)
 	if err != nil {
 		panic(err) // the options are fixed, so this is a mistake in a script
 	}
 	return client
-}
-
-func (c *Cluster) produce(ctx context.Context) {
-	producer := c.client(kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
-	defer producer.Close()
-	for pause(ctx, 50*time.Millisecond) {
-		producer.Produce(ctx, &kgo.Record{Topic: "orders"}, nil)
-		producer.Produce(ctx, &kgo.Record{Topic: "payments"}, nil)
-	}
-}
-
-func (c *Cluster) keepUp(ctx context.Context) { c.consume(ctx, "checkout", "checkout-1", "orders", 0) }
-
-func (c *Cluster) fallBehind(ctx context.Context) {
-	c.consume(ctx, "fraud-scoring", "fraud-1", "payments", 100*time.Millisecond)
-}
-
-func (c *Cluster) redeploy(ctx context.Context) {
-	for pause(ctx, 6*time.Second) {
-		life, cancel := context.WithTimeout(ctx, 12*time.Second)
-		c.consume(life, "checkout", "checkout-2", "orders", 0)
-		cancel()
-	}
-}
-
-func (c *Cluster) consume(ctx context.Context, group, clientID, topic string, perRecord time.Duration) {
-	consumer := c.client(kgo.ConsumerGroup(group), kgo.ClientID(clientID), kgo.ConsumeTopics(topic),
-		kgo.AutoCommitInterval(500*time.Millisecond), kgo.HeartbeatInterval(time.Second))
-	defer consumer.Close()
-	for pause(ctx, perRecord) {
-		consumer.PollRecords(ctx, 1)
-	}
 }
 
 // pause reports whether the time passed before the context ended.

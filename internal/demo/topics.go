@@ -1,0 +1,103 @@
+package demo
+
+import (
+	"context"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	// retention outlasts every scripted outage, and bounds the demo's memory.
+	retention = 30 * time.Minute
+	forever   = -time.Millisecond
+	// past is how much traffic there was before the demo began.
+	past = 2 * time.Minute
+)
+
+type topic struct {
+	name       string
+	partitions int32
+	// rate is the records a second on each partition, and hot those more on the first.
+	rate, hot int
+	retention time.Duration
+}
+
+func topics() []topic {
+	return []topic{
+		{name: "orders", partitions: 6, rate: 4, retention: retention},
+		{name: "payments", partitions: 4, rate: 5, retention: retention},
+		{name: "clicks", partitions: 4, rate: 2, hot: 30, retention: retention},
+		{name: "uploads", partitions: 4, rate: 2, retention: retention},
+		{name: "emails", partitions: 2, rate: 2, retention: retention},
+		{name: "telemetry", partitions: 2, rate: 5, retention: 20 * time.Second},
+		{name: "ledger", partitions: 1, retention: retention},
+		{name: "invoices", partitions: 1, rate: 2, retention: retention},
+		{name: "campaigns", partitions: 1, rate: 2, retention: retention},
+		{name: "countries", partitions: 1, retention: forever},
+		{name: LogTopic, partitions: 1, retention: time.Minute},
+	}
+}
+
+// records returns the traffic of one second. It swells and ebbs, so that charts have a shape.
+func (t topic) records(at time.Time) []*kgo.Record {
+	swell := 1 + 0.25*math.Sin(float64(at.Unix())/40)
+	var records []*kgo.Record
+	for partition := range t.partitions {
+		rate := t.rate
+		if partition == 0 {
+			rate += t.hot
+		}
+		for range int(math.Round(float64(rate) * swell)) {
+			records = append(records, &kgo.Record{Topic: t.name, Partition: partition, Timestamp: at})
+		}
+	}
+	return records
+}
+
+// createPast makes the topics, their recent records, and a group that was abandoned a day ago.
+func (c *Cluster) createPast(ctx context.Context) error {
+	now := time.Now()
+	var records []*kgo.Record
+	for _, t := range topics() {
+		settings := map[string]string{"retention.ms": strconv.FormatInt(t.retention.Milliseconds(), 10)}
+		if err := c.fake.CreateTopic(t.name, t.partitions, settings); err != nil {
+			return err
+		}
+		for ago := min(past, t.retention); ago > 0; ago -= time.Second {
+			records = append(records, t.records(now.Add(-ago))...)
+		}
+	}
+	for range 200 {
+		records = append(records, &kgo.Record{Topic: "countries", Timestamp: now.Add(-26 * time.Hour)})
+	}
+	if err := c.producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		return err
+	}
+	var abandoned kadm.Offsets
+	abandoned.AddOffset("countries", 0, 50, -1)
+	return kadm.NewClient(c.producer).CommitAllOffsets(ctx, "legacy-reports", abandoned)
+}
+
+func (c *Cluster) traffic(ctx context.Context) {
+	for pause(ctx, time.Second) {
+		for _, t := range topics() {
+			for _, record := range t.records(time.Now()) {
+				c.producer.Produce(ctx, record, nil)
+			}
+		}
+	}
+}
+
+// transact writes a few records in a transaction that stays open for a while.
+// After a failure, which only the demo's end brings about, the next call begins afresh.
+func (c *Cluster) transact(ctx context.Context, topic string, open time.Duration, end kgo.TransactionEndTry) {
+	producer := c.client(ctx, kgo.TransactionalID(topic+"-writer"), kgo.TransactionTimeout(15*time.Minute), kgo.DefaultProduceTopic(topic))
+	defer producer.Close()
+	if producer.BeginTransaction() == nil && producer.ProduceSync(ctx, &kgo.Record{}, &kgo.Record{}).FirstErr() == nil && pause(ctx, open) {
+		_ = producer.EndTransaction(ctx, end)
+	}
+}
