@@ -83,7 +83,7 @@ func (c *Cluster) replay(ctx context.Context) {
 
 // periodicJob assigns itself partitions, and commits without ever being a member.
 func (c *Cluster) periodicJob(ctx context.Context) {
-	reader := c.client(ctx, kgo.ClientID("sales-report"), kgo.ConsumeTopics("payments"))
+	reader := c.client(ctx, kgo.ClientID("sales-report"), kgo.ConsumeTopics("payments"), kgo.ConsumeStartOffset(kgo.NewOffset().AtEnd()))
 	defer reader.Close()
 	for ctx.Err() == nil {
 		// A commit that fails is made good by the next.

@@ -33,6 +33,7 @@ func (c *Cluster) service(group, topic string, options ...kgo.Opt) service {
 		kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.ConsumeStartOffset(kgo.NewOffset().AtEnd()),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), kgo.HeartbeatInterval(time.Second),
 		kgo.SessionTimeout(sessionTimeout), kgo.RebalanceTimeout(maxPollInterval), kgo.AutoCommitInterval(time.Second),
+		kgo.FetchMaxPartitionBytes(512), // so that a backlog is worked off on all partitions at once
 	}, options...)}
 }
 
@@ -54,7 +55,7 @@ func (s service) start(ctx context.Context, clientID string, options ...kgo.Opt)
 	options = slices.Concat(s.options, options, []kgo.Opt{kgo.ClientID(clientID)})
 	if !s.unlogged {
 		log := slog.New(slog.NewJSONHandler(shipper{s.cluster.producer}, &slog.HandlerOptions{Level: &p.logLevel}))
-		options = append(options, kgo.WithLogger(kslog.New(log.With("host", clientID, "client_id", clientID, "group", s.group))))
+		options = append(options, kgo.WithLogger(kslog.New(log.With("host", clientID, "group", s.group))))
 	}
 	p.Client = s.cluster.client(ctx, options...)
 	s.cluster.running.Go(func() {

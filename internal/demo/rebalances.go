@@ -13,7 +13,9 @@ import (
 func (c *Cluster) rollingDeploy(ctx context.Context) {
 	checkout := c.service("checkout", "orders")
 	var instances [3]*process
-	start := func(release, i int) *process { return checkout.start(ctx, fmt.Sprintf("checkout-%c%d", 'a'+release%2, i+1)) }
+	start := func(release, i int) *process {
+		return checkout.start(ctx, fmt.Sprintf("checkout-%c%d", 'a'+release%2, i+1))
+	}
 	for i := range instances {
 		instances[i] = start(0, i)
 	}

@@ -42,17 +42,19 @@ func topics() []topic {
 	}
 }
 
-// records returns the traffic of one second. It swells and ebbs, so that charts have a shape.
-func (t topic) records(at time.Time) []*kgo.Record {
+// trafficAt returns the records of one second. They swell and ebb, so that charts have a shape.
+func trafficAt(at time.Time) []*kgo.Record {
 	swell := 1 + 0.25*math.Sin(float64(at.Unix())/40)
 	var records []*kgo.Record
-	for partition := range t.partitions {
-		rate := t.rate
-		if partition == 0 {
-			rate += t.hot
-		}
+	add := func(topic string, partition int32, rate int) {
 		for range int(math.Round(float64(rate) * swell)) {
-			records = append(records, &kgo.Record{Topic: t.name, Partition: partition, Timestamp: at})
+			records = append(records, &kgo.Record{Topic: topic, Partition: partition, Timestamp: at})
+		}
+	}
+	for _, t := range topics() {
+		add(t.name, 0, t.hot)
+		for partition := range t.partitions {
+			add(t.name, partition, t.rate)
 		}
 	}
 	return records
@@ -61,21 +63,17 @@ func (t topic) records(at time.Time) []*kgo.Record {
 // createPast makes the topics, their recent records, and a group that was abandoned a day ago.
 func (c *Cluster) createPast(ctx context.Context) error {
 	now := time.Now()
-	var records []*kgo.Record
 	for _, t := range topics() {
 		settings := map[string]string{"retention.ms": strconv.FormatInt(t.retention.Milliseconds(), 10)}
 		if err := c.fake.CreateTopic(t.name, t.partitions, settings); err != nil {
 			return err
 		}
-		for ago := min(past, t.retention); ago > 0; ago -= time.Second {
-			records = append(records, t.records(now.Add(-ago))...)
+	}
+	for ago := past; ago > 0; ago -= time.Second {
+		dayOld := &kgo.Record{Topic: "countries", Timestamp: now.Add(-26*time.Hour - ago)}
+		if err := c.producer.ProduceSync(ctx, append(trafficAt(now.Add(-ago)), dayOld)...).FirstErr(); err != nil {
+			return err
 		}
-	}
-	for range 200 {
-		records = append(records, &kgo.Record{Topic: "countries", Timestamp: now.Add(-26 * time.Hour)})
-	}
-	if err := c.producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
-		return err
 	}
 	var abandoned kadm.Offsets
 	abandoned.AddOffset("countries", 0, 50, -1)
@@ -84,10 +82,8 @@ func (c *Cluster) createPast(ctx context.Context) error {
 
 func (c *Cluster) traffic(ctx context.Context) {
 	for pause(ctx, time.Second) {
-		for _, t := range topics() {
-			for _, record := range t.records(time.Now()) {
-				c.producer.Produce(ctx, record, nil)
-			}
+		for _, record := range trafficAt(time.Now()) {
+			c.producer.Produce(ctx, record, nil)
 		}
 	}
 }
