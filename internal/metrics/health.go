@@ -1,6 +1,8 @@
 package metrics
 
 import (
+	"strconv"
+
 	"lagscope/internal/kafka"
 	"lagscope/internal/view"
 	"lagscope/lagcalc"
@@ -21,6 +23,11 @@ func healthFamilies() []Family {
 		healthGauge("poll_interval_seconds", "Time from the start of one poll to that of the next.", view.Live, func(w *Writer, c *view.Cluster) {
 			w.Sample(c.PollInterval.Seconds())
 		}),
+		{
+			Name: "lagscope_shards", Help: "Number of shards; the label says which of them this process is.",
+			Type: Gauge, Labels: []string{"shard"}, Part: view.Live,
+			Write: func(w *Writer, c *view.Cluster) { w.Sample(float64(c.TotalShards), strconv.Itoa(c.Shard)) },
+		},
 		readingsGauge("stale_partitions", "Group-partitions whose lag is carried over from an earlier poll because a request failed.",
 			func(sum lagcalc.OffsetSum) int { return sum.Stale }),
 		readingsGauge("withdrawn_partitions", "Group-partitions with a commit but no lag, because it could not be read in the last five minutes.",

@@ -1,0 +1,7 @@
+apiVersion: v2
+name: lagscope
+description: Kafka consumer lag and rebalance exporter for Prometheus
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+keywords: [kafka, prometheus, consumer-lag]

@@ -1,0 +1,51 @@
+//go:build lab
+
+package deploy
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"lagscope/test/lab"
+)
+
+func TestTheComposeStack(t *testing.T) {
+	var stack struct {
+		Services map[string]struct {
+			Ports, Volumes []string
+			Command        any
+		}
+	}
+	lab.Must(t, yaml.Unmarshal(read(t, "deploy/compose/compose.yml"), &stack))
+	for name, service := range stack.Services {
+		for _, port := range service.Ports {
+			if !strings.HasPrefix(port, "127.0.0.1:") {
+				t.Errorf("%s publishes %s beyond loopback", name, port)
+			}
+		}
+		// The mounts are laid out as in the container, for promtool to follow them.
+		root := t.TempDir()
+		for _, volume := range service.Volumes {
+			parts := strings.Split(volume, ":")
+			source, _ := filepath.Abs(filepath.Join("deploy/compose", parts[0]))
+			_, err := os.Stat(source)
+			lab.Must(t, err)
+			lab.Must(t, os.MkdirAll(root+filepath.Dir(parts[1]), 0o700))
+			lab.Must(t, os.Symlink(source, root+parts[1]))
+		}
+		if name == "prometheus" {
+			if output := run(t, "promtool", "check", "config", root+"/etc/prometheus/prometheus.yml"); !strings.Contains(output, "rules found") {
+				t.Errorf("Prometheus would load no rules:\n%s", output)
+			}
+		}
+	}
+	args := []string{"--config.check"}
+	for _, arg := range stack.Services["lagscope"].Command.([]any) {
+		args = append(args, arg.(string))
+	}
+	run(t, lab.Binary(t), args...)
+}
