@@ -59,6 +59,7 @@ func Catalogue() []Section {
 		{"Offsets", offsetFamilies()},
 		{"Lateness", latenessFamilies()},
 		{"Logs", logFamilies()},
+		{"Advice", adviceFamilies()},
 		{"The exporter", healthFamilies()},
 	}
 }

@@ -77,7 +77,7 @@ func (m *Monitor) addAreas() error {
 	if err != nil {
 		return err
 	}
-	m.areas = []area{late}
+	m.areas = []area{late, newAdvising(m)}
 	return nil
 }
 

@@ -4,7 +4,7 @@ import "lagscope/collector/snapshot"
 
 // The most series that each thing adds at its level of detail. A test holds them to the catalogue.
 const (
-	SeriesPerGroup          = 64
+	SeriesPerGroup          = 80
 	SeriesPerGroupTopic     = 16
 	SeriesPerGroupPartition = 3
 	SeriesPerPartition      = 7
