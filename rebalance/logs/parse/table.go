@@ -44,8 +44,9 @@ func NewTable() *Table {
 
 // read tries the rows whose anchors stand in the line.
 func (t *Table) read(line string, candidates []int) *Message {
+	const enough = 16 // bounds the work on a line that is made of anchors
 	e := t.unwrap(line, t.anchors[candidates[0]])
-	for i, id := range candidates {
+	for i, id := range candidates[:min(len(candidates), enough)] {
 		if i > 0 && !strings.Contains(e.text, t.anchors[id]) {
 			e = t.unwrap(line, t.anchors[id])
 		}

@@ -21,6 +21,8 @@ const (
 	pause = 250 * time.Millisecond
 	// checkEvery is how often a silent topic is asked whether it can be read at all.
 	checkEvery = 15 * time.Second
+	// retryDenied is long because brokers log every denial.
+	retryDenied = 5 * time.Minute
 )
 
 // Batch is the outcome of one fetch.
@@ -32,6 +34,15 @@ type Batch struct {
 
 // Read passes on the records written since a time, until the context ends.
 func Read(ctx context.Context, connector *kafka.Connector, name string, since time.Time, deliver func(Batch)) error {
+	for {
+		if err := readUntilDenied(ctx, connector, name, since, deliver); err != nil || !wait(ctx, retryDenied) {
+			return err
+		}
+		since = time.Now()
+	}
+}
+
+func readUntilDenied(ctx context.Context, connector *kafka.Connector, name string, since time.Time, deliver func(Batch)) error {
 	client, err := connector.Open(
 		kgo.ConsumeTopics(name),
 		// Unlike "at the end", this loses nothing of a topic or partition that is made later.
@@ -43,23 +54,32 @@ func Read(ctx context.Context, connector *kafka.Connector, name string, since ti
 		return err
 	}
 	defer client.Close()
-	deliver(Batch{Problem: check(ctx, client, name)})
-	for {
-		batch := fetch(ctx, client, name)
-		if ctx.Err() != nil {
-			return nil
+	batch := Batch{Problem: check(ctx, client, name)}
+	if batch.Problem == nil { // only a fetch shows that the topic may be read
+		batch = fetch(ctx, client, name)
+	}
+	for ; ctx.Err() == nil; batch = fetch(ctx, client, name) {
+		if deliver(batch); kafka.Denied(batch.Problem) {
+			break
 		}
-		deliver(batch)
 		size := 0
 		for _, record := range batch.Records {
 			size += len(record.Value)
 		}
 		if size < fetchBytes/4 {
-			select {
-			case <-ctx.Done():
-			case <-time.After(pause):
-			}
+			wait(ctx, pause)
 		}
+	}
+	return nil
+}
+
+// wait reports whether the time passed before the context ended.
+func wait(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
 	}
 }
 

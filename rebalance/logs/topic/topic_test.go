@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagscope/internal/kafka"
 )
@@ -20,7 +22,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func start(t *testing.T, name string, since time.Time) (*kgo.Client, <-chan Batch) {
+func start(t *testing.T, name string, since time.Time, prepare ...func(*kfake.Cluster)) (*kgo.Client, <-chan Batch) {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "logs"))
 	must(t, err)
 	t.Cleanup(cluster.Close)
@@ -30,6 +32,9 @@ func start(t *testing.T, name string, since time.Time) (*kgo.Client, <-chan Batc
 	must(t, err)
 	t.Cleanup(producer.Close)
 	must(t, producer.ProduceSync(t.Context(), &kgo.Record{Value: []byte("old"), Timestamp: since.Add(-time.Hour)}).FirstErr())
+	for _, step := range prepare {
+		step(cluster)
+	}
 
 	ctx, cancel := context.WithCancel(t.Context())
 	batches, done := make(chan Batch, 100), make(chan error)
@@ -61,6 +66,22 @@ func TestReadsWhatIsNewWithoutAGroup(t *testing.T) {
 func TestMissingTopicIsNamed(t *testing.T) {
 	_, batches := start(t, "absent", time.Now())
 	if problem := (<-batches).Problem; problem == nil || !strings.Contains(problem.Error(), "topic absent: UNKNOWN_TOPIC") {
+		t.Errorf("got %v", problem)
+	}
+}
+
+func TestDeniedReadIsReported(t *testing.T) {
+	_, batches := start(t, "logs", time.Now(), func(cluster *kfake.Cluster) {
+		cluster.ControlKey(int16(kmsg.Fetch), func(r kmsg.Request) (kmsg.Response, error, bool) {
+			cluster.KeepControl()
+			asked, response := r.(*kmsg.FetchRequest).Topics[0], r.ResponseKind().(*kmsg.FetchResponse)
+			partition := kmsg.NewFetchResponseTopicPartition()
+			partition.ErrorCode = kerr.TopicAuthorizationFailed.Code
+			response.Topics = []kmsg.FetchResponseTopic{{Topic: asked.Topic, TopicID: asked.TopicID, Partitions: []kmsg.FetchResponseTopicPartition{partition}}}
+			return response, nil, true
+		})
+	})
+	if problem := (<-batches).Problem; !kafka.Denied(problem) {
 		t.Errorf("got %v", problem)
 	}
 }
