@@ -83,7 +83,7 @@ func (s *speaker) clientEvents(m *parse.Message, e rebalance.Event) []rebalance.
 	e.Source, e.Assignor = rebalance.ClientLog, m.Assignor
 	switch m.Kind {
 	case parse.Subscribed:
-		if s.member {
+		if s.standing == inside {
 			e.Cause = rebalance.SubscriptionChanged
 			return as(e, rebalance.Stated)
 		}
@@ -110,7 +110,7 @@ func (s *speaker) reasonEvents(why parse.Why, e rebalance.Event) []rebalance.Eve
 	e.Cause, e.Vague = causeOf(why)
 	switch {
 	case why == parse.NewMember:
-		s.member = false
+		s.standing = outside
 		return as(e, rebalance.Arrived)
 	case why == parse.Fenced:
 		return as(e, rebalance.InstanceFenced)
@@ -120,7 +120,7 @@ func (s *speaker) reasonEvents(why parse.Why, e rebalance.Event) []rebalance.Eve
 		}
 		return as(e, rebalance.CoordinatorLost)
 	case e.Cause.Departure():
-		s.member = false
+		s.standing = outside
 		return as(e, rebalance.Departed)
 	case why == parse.Bystander:
 		return as(e, rebalance.Started)
@@ -129,6 +129,10 @@ func (s *speaker) reasonEvents(why parse.Why, e rebalance.Event) []rebalance.Eve
 }
 
 func (s *speaker) rejoinEvents(why parse.Why, e rebalance.Event) []rebalance.Event {
+	// On its way in, a consumer takes the first metadata for a change, and losing its partitions for a first round.
+	if s.standing == outside && (why == parse.Subscription || why == parse.Metadata || why == parse.FollowUp) {
+		why = parse.Unstated
+	}
 	switch why {
 	case parse.Subscription, parse.Metadata:
 		e.Cause, _ = causeOf(why)
@@ -146,7 +150,7 @@ func (s *speaker) rejoinEvents(why parse.Why, e rebalance.Event) []rebalance.Eve
 func (s *speaker) transitionEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
 	switch {
 	case m.Why == parse.Unstated:
-		s.member, s.epoch, e.Generation = true, 0, m.Generation
+		s.standing, s.epoch, e.Generation = inside, 0, m.Generation
 		return as(e, rebalance.Synced)
 	case m.Why == parse.Bystander:
 		// franz-go, whose lines have no client ID, names the epoch only here.
@@ -167,10 +171,10 @@ func (s *speaker) progressEvents(m *parse.Message, e rebalance.Event) []rebalanc
 		}
 		return as(e, rebalance.Started)
 	case parse.Joined:
-		s.member, e.Generation = true, m.Generation
+		s.standing, e.Generation = inside, m.Generation
 		return as(e, rebalance.Joined)
 	case parse.Synced:
-		s.member, e.Generation = true, m.Generation
+		s.standing, e.Generation = inside, m.Generation
 		if m.Took == 0 {
 			return as(e, rebalance.Synced)
 		}
@@ -180,6 +184,7 @@ func (s *speaker) progressEvents(m *parse.Message, e rebalance.Event) []rebalanc
 		}
 		return events
 	case parse.Assigned:
+		s.standing = inside
 		if e.Generation, s.epoch = s.epoch, 0; e.Generation > 0 {
 			return as(e, rebalance.Synced)
 		}

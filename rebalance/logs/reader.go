@@ -214,7 +214,7 @@ func (r *Reader) readDump(s stream, m *parse.Message, process *speaker) {
 	}
 	if !d.kept {
 		d.kept, d.client.ID = true, cmp.Or(d.client.Settings["client.id"], d.client.ID)
-		r.speakers.get(speakerKey{s.name, m.Origin, group + "/" + d.client.ID}, r.now).member = false
+		r.speakers.get(speakerKey{s.name, m.Origin, group + "/" + d.client.ID}, r.now).standing = outside
 		if process.hear(&parse.Message{Group: group}); !r.ledger.keep(group, d.client, r.now) {
 			s.source.refused++
 		}

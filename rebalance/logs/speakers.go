@@ -32,9 +32,18 @@ type speaker struct {
 	counted       counted
 
 	// Of a consumer.
-	member bool
-	epoch  int32
+	standing standing
+	epoch    int32
 }
+
+// standing is whether a consumer is in its group, by its own account.
+type standing uint8
+
+const (
+	unheard standing = iota
+	inside
+	outside
+)
 
 // counted is the last line that raised a count.
 type counted struct {
@@ -61,7 +70,7 @@ func (s *speaker) onlyGroup() string {
 
 // repeats reports whether this is Spring or a stack trace saying what the Java client has just said.
 func (s *speaker) repeats(m *parse.Message) bool {
-	return s.namesClients && m.Client == "" && (m.Partitions >= 0 || m.Why == parse.Evicted)
+	return s.namesClients && m.Client == "" && (m.Partitions >= 0 || m.Why == parse.Evicted || m.Why == parse.Fenced)
 }
 
 // repeatsCount reports whether a failure has been counted already: one failed commit

@@ -32,7 +32,7 @@ func newReasons() []reason {
 	add(NewMember, "re-join with the given member-id: {member}", "MemberIdRequired", "valid member id", "valid member ID")
 	add(Coordinator, "NOT_COORDINATOR", "COORDINATOR_NOT_AVAILABLE", "not the correct coordinator", "oordinator is not available", "Not coordinator", "Not Coordinator")
 	add(SessionTimeout, "session timed out")
-	add(Evicted, "UNKNOWN_MEMBER_ID", "ILLEGAL_GENERATION", "FENCED_MEMBER_EPOCH", "not aware of this member", "Unknown member", "Unknown Member",
+	add(Evicted, "UNKNOWN_MEMBER_ID", "ILLEGAL_GENERATION", "FENCED_MEMBER_EPOCH", "not aware of this member", "UnknownMemberId", "Unknown member", "Unknown Member",
 		"llegal generation", "generation id is not valid", "resetting member-id", "member fenced", "generation/state was modified")
 	add(Bystander, "REBALANCE_IN_PROGRESS", "already rebalancing", "roup is rebalancing", "ebalance in progress", "began another rebalance")
 	return all

@@ -16,7 +16,8 @@ type row struct {
 
 // rows lists every known message. Where several match a line, the first counts.
 func rows() []row {
-	return slices.Concat(settingRows(), brokerRows(), pythonRows(), javaRows(), librdkafkaRows(), saramaRows(), kafkaGoRows(), kafkaJSRows(), franzRows())
+	return slices.Concat(settingRows(), brokerRows(), pythonRows(), librdkafkaRows(), saramaRows(), javaRows(), kafkaGoRows(), kafkaJSRows(), franzRows(),
+		[]row{{kind: Trouble, why: Fenced, template: "since another consumer with the same group.instance.id has registered"}})
 }
 
 func brokerRows() []row {
@@ -129,6 +130,7 @@ func javaRows() []row {
 		{kind: Lost, template: "{group}: partitions lost: {partitions}"},
 		{kind: Revoked, template: "partitions revoked: [{partitions}"},
 		{kind: Assigned, template: "partitions assigned: [{partitions}"},
+		{kind: Trouble, why: Fenced, template: "'group.instance.id' has been fenced"},
 		{kind: Trouble, why: Fenced, template: "Stopping container due to fencing"},
 		{kind: CommitFailed, template: "Commit failed for {_}OffsetAndMetadata"},
 		{kind: CommitFailed, template: "partition(s) lost during rebalance"},
@@ -138,6 +140,7 @@ func javaRows() []row {
 
 func librdkafkaRows() []row {
 	return []row{
+		{kind: Lost, template: `Group "{group}": current assignment of {count} partition(s) lost: {reason}`}, // with debug
 		{kind: Leaving, why: PollTimeout, template: "Application maximum poll interval ("},
 		{kind: Rejoining, why: SessionTimeout, template: "Consumer group session timed out"},
 		{kind: CommitFailed, template: "Offset commit ({_}) failed for "},
@@ -162,7 +165,6 @@ func librdkafkaRows() []row {
 		{kind: Assigned, template: `Group "{group}" changed join state {_} -> steady`},
 		{kind: Assigned, template: `Group "{group}" changed join state {_} -> started`},
 		{kind: Assigned, template: `Group "{group}": setting group assignment to {count} partition`},
-		{kind: Lost, template: `Group "{group}": current assignment of {count} partition(s) lost: {reason}`},
 		{kind: Trouble, template: `Group "{group}" heartbeat error response {_} assigned): {reason}`},
 		{kind: Trouble, why: Coordinator, template: `Group "{group}": marking the coordinator`},
 	}
@@ -179,6 +181,9 @@ func franzRows() []row {
 		{kind: Trouble, template: "group manage loop errored"},
 		{kind: Trouble, template: "join and sync loop errored"},
 		{kind: Rejoining, why: NewMember, template: "join returned MemberIDRequired"},
+		{kind: Rejoining, why: Evicted, template: "join returned UnknownMemberID"},
+		{kind: Trouble, template: "offset commit returned a fatal group member error"},
+		{kind: Trouble, why: Fenced, template: "static instance is held by another member"},
 		{kind: Rejoining, why: Evicted, template: "abandoning assignment and rejoining"},
 		{kind: Transition, why: Bystander, template: "detected an updated assignment"},
 		{kind: Transition, why: Bystander, template: "initial heartbeat received assignment"},
@@ -203,8 +208,9 @@ func saramaRows() []row {
 		{kind: Lost, template: "consumergroup/{group} lost ownership of {partitions}"},
 		{kind: Trouble, why: Fenced, template: "group instance id {instance} has been fenced"},
 		{kind: Assigned, template: "consumer/broker/{_} added subscription to "},
-		{kind: Trouble, template: "client/coordinator coordinator for consumergroup {group} is "},
-		{kind: CommitFailed, template: "kafka: error while consuming {_}not known in the current generation"},
+		{kind: Trouble, template: "client/coordinator coordinator for consumergroup {group} is #"},
+		{kind: Trouble, template: "client/coordinator coordinator for {group} is #"},
+		{kind: CommitFailed, why: Evicted, template: "kafka: error while consuming {_}not known in the current generation"},
 		{kind: CommitFailed, template: "kafka: error while consuming {_}rebalance for the group is in progress"},
 		{kind: Trouble, why: Evicted, template: "member is not known in the current generation"},
 		{kind: Trouble, why: Coordinator, template: "not coordinated by this broker"},
@@ -260,16 +266,20 @@ func pythonRows() []row {
 		{kind: Leaving, why: Left, template: "Leaving consumer group {group}"},
 		{kind: Leaving, why: Left, template: "LeaveGroup request succeeded"},
 		{kind: Trouble, why: PollTimeout, template: "Heartbeat poll expired"},
+		{kind: Trouble, why: Silence, template: "Marking the coordinator dead (node {_}for group {group}: Heartbeat session expired"},
+		{kind: Rejoining, why: NewMember, template: "Received member id {member} for group {group}; will retry"},
 		{kind: Trouble, why: Silence, template: "Heartbeat session expired"},
 		{kind: Trouble, why: Evicted, template: "local member_id was not recognized"},
 		{kind: Trouble, why: Evicted, template: "Heartbeat failed for group {group}: generation id is not "},
 		{kind: Trouble, why: Coordinator, template: "Marking the coordinator dead (node {_}for group {group}"},
+		{kind: Trouble, why: Fenced, template: "for group {group} failed due to fenced id error"},
 		{kind: Trouble, why: Fenced, template: "for group {group} due to fenced id error"},
 		{kind: Trouble, why: Fenced, template: "due to fenced id error"},
 		{kind: Rejoining, why: Metadata, template: "Metadata for topic has changed"},
 		{kind: Subscribed, template: "Updating subscribed topics to: "},
 		{kind: CommitFailed, template: "Auto offset commit failed for group {group}"},
-		{kind: CommitFailed, template: "OffsetCommit failed for group {group}"},
+		{kind: CommitFailed, template: "OffsetCommit failed for group {group} {reason}"},
+		{kind: CommitFailed, template: "OffsetCommit for group {group} failed{reason}"},
 		{kind: CommitFailed, template: "Auto offset commit failed"},
 		{kind: CommitFailed, template: "group membership out of date"},
 		{kind: OutOfRange, template: "is out of range for topic-partition"},
