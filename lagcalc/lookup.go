@@ -23,7 +23,7 @@ type Lookup struct {
 type Outcome uint8
 
 const (
-	unanswered Outcome = iota
+	_ Outcome = iota // no answer yet
 	// RecordFound says that First is a record with that Timestamp.
 	RecordFound
 	// NoRecord says that there is nothing to read below First.
