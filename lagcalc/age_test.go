@@ -204,13 +204,13 @@ func TestNewLogUnderAnOldName(t *testing.T) {
 
 func TestStaleValuesStayAndAreThenWithdrawn(t *testing.T) {
 	s := newSim(t, 2)
+	s.facts.Topics = map[string]TopicConfig{"t": {Retention: time.Hour}}
 	s.poll()
 	s.run(time.Minute, s.flow)
 	before := *s.report
 	s.reading = snapshot.Stale
 	went(t, s.run(4*time.Minute, s.flow), OK)
-	same(t, "backlog", s.report.Backlog, before.Backlog)
-	same(t, "greatest age", s.report.MaxAge, before.MaxAge)
+	same(t, "totals", s.report.Totals, before.Totals)
 	same(t, "source", s.partition(0).Source, Carried)
 
 	s.reading = snapshot.Unknown

@@ -41,9 +41,8 @@ type step struct {
 	period          millis
 
 	moved, rewound bool
-	// longestWait is the longest that data had waited on a partition that moved.
-	longestWait millis
-	rewind      Rewind
+	waits          waits
+	rewind         Rewind
 }
 
 // observe takes in a poll. was is nil for a group that the previous one lacked.
@@ -64,7 +63,7 @@ func (g *groupState) observe(was, group *snapshot.Group, activity Activity, p *p
 
 	g.observeTopics(was, s)
 	if s.moved {
-		g.rhythm.observe(s.longestWait, p.now)
+		g.rhythm.observe(s.waits, p.now, p.limits)
 	}
 	if s.rewound {
 		g.rewinds, g.lastRewind = g.rewinds+1, s.rewind

@@ -124,12 +124,8 @@ func (j *judge) reportFresh(topic *snapshot.GroupTopic, i int, state *topicState
 		out.Age, out.Source = state.shown[i].Age, Carried
 	}
 
-	s.add(m.counts, out)
+	s.add(state.log.complete(position.Partition, &m), out)
 	s.pending = s.pending || out.Source == Pending && j.now-j.state.firstSeen < coldStart
-	s.Headroom = least(s.Headroom, state.log.headroom(position.Partition, &m))
-	if m.held > 0 {
-		s.HeldFor = max(s.HeldFor, seconds(read.ReadAt-state.log.partitions[position.Partition].arrival(read.Stable).by))
-	}
 	var reason Reason
 	out.Verdict, reason = j.committed(&m, &state.positions[i], state.shown[i].Verdict)
 	return reason

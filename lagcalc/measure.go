@@ -6,9 +6,11 @@ import "lagscope/collector/snapshot"
 // when it cannot be read: each transactional producer leaves one marker.
 const fewOffsets = 10
 
-// counts are one partition's part of the Totals.
+// counts are one partition's part of the Totals. Only complete fills in the last two.
 type counts struct {
 	backlog, expired, unverified, held int64
+	heldFor                            float64
+	headroom                           Figure
 }
 
 // measure is how far one fresh commit is behind.
@@ -64,6 +66,16 @@ func (log *topicLog) measure(read *snapshot.Partition, position *snapshot.Positi
 	}
 	m.date(p.arrival(m.probe.first), read.ReadAt, l)
 	return m
+}
+
+// complete adds the figures that only a report needs.
+func (log *topicLog) complete(partition int32, m *measure) counts {
+	c, p := m.counts, &log.partitions[partition]
+	c.headroom = log.headroom(p, m)
+	if m.held > 0 {
+		c.heldFor = seconds(p.readAt - p.arrival(p.heldAt).by)
+	}
+	return c
 }
 
 // date finds the age. What was observed comes first, and also confines a record's own timestamp.

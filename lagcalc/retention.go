@@ -20,11 +20,10 @@ func (t *trim) observe(read *snapshot.Partition) {
 }
 
 // headroom is the seconds until the first unread record may be deleted.
-func (log *topicLog) headroom(partition int32, m *measure) Figure {
+func (log *topicLog) headroom(p *partitionLog, m *measure) Figure {
 	if m.backlog == 0 || m.unverified > 0 {
 		return Figure{}
 	}
-	p := &log.partitions[partition]
 	var headroom Figure
 	if log.config.Retention > 0 && m.source.Known() && m.source != AtLeast {
 		age := m.age

@@ -4,6 +4,7 @@ package lagcalc
 // A long wait counts once it has recurred, so that one outage does not teach
 // the tracker to put up with the next.
 type rhythm struct {
+	// last is the latest wait if it ended as a periodic commit does, with all that had been waiting.
 	last           millis
 	longest, usual sighting
 	samples        int64
@@ -19,16 +20,40 @@ func (s sighting) forgotten(by sighting) bool {
 	return by.at-s.at > 3*s.wait && by.sample-s.sample > 8
 }
 
-func (r *rhythm) observe(wait, now millis) {
-	r.last, r.samples = wait, r.samples+1
-	seen := sighting{wait, now, r.samples}
+// waits is how long data had waited on the partitions that one poll found moved.
+type waits struct {
+	longest millis
+	// cleared counts only those where the commit took all that had been waiting.
+	cleared millis
+}
+
+func (w *waits) add(state *positionState, age float32, cleared bool, now millis) {
+	wait := state.waited(now)
+	w.longest = max(w.longest, wait)
+	if !cleared {
+		return
+	}
+	if !state.has(proven) { // the wait began before the watching did
+		wait = max(wait, millis(age*1000))
+	}
+	w.cleared = max(w.cleared, wait)
+}
+
+func (r *rhythm) observe(w waits, now millis, l limits) {
+	r.last, r.samples = min(w.cleared, l.watchFor), r.samples+1
+	seen := sighting{w.longest, now, r.samples}
 	if r.longest.forgotten(seen) {
 		r.longest = sighting{}
 	}
-	if recurred := min(wait, r.longest.wait); recurred >= r.usual.wait*3/4 || r.usual.forgotten(seen) {
+	// Partitions come back from one outage at different polls. That is one wait, not two.
+	if began := now - seen.wait; began < r.longest.at-l.interval {
+		r.longest.wait = max(r.longest.wait, seen.wait)
+		return
+	}
+	if recurred := min(seen.wait, r.longest.wait); recurred >= r.usual.wait*3/4 || r.usual.forgotten(seen) {
 		r.usual = sighting{recurred, now, r.samples}
 	}
-	if wait >= r.longest.wait*3/4 {
+	if seen.wait >= r.longest.wait*3/4 {
 		r.longest = seen
 	}
 }

@@ -175,6 +175,49 @@ func TestSlowCommitterIsLearnt(t *testing.T) {
 	went(t, s.run(6*time.Hour, commit), OK, Stalled, OK)
 }
 
+func TestRestartJustBeforeASlowCommitLearnsTheWholeWait(t *testing.T) {
+	s := newSim(t, 1)
+	s.produce(0, 100)
+	s.wait(9 * time.Minute)
+	s.run(45*time.Second, s.feed)
+	s.consumeAll(0)
+	went(t, s.run(6*time.Hour, every(s, 40, func() { s.consumeAll(0) })), OK)
+}
+
+func TestOutageTeachesNoPatience(t *testing.T) {
+	s := started(t, 3)
+	feedAll := func(int) {
+		for partition := range 3 {
+			s.produce(partition, 100)
+		}
+	}
+	s.run(2*time.Hour, feedAll)
+	// The partitions come back one by one, get a little further, and are stuck again.
+	s.run(3*interval, func(poll int) { s.consume(poll, 10) })
+	s.run(time.Minute, feedAll)
+	s.expect(Stalled, NoProgress)
+	same(t, "patience", s.report.Patience, time.Minute)
+}
+
+func TestSlowBatchesAreLearntOnceTheyRecur(t *testing.T) {
+	s := started(t, 1)
+	s.produce(0, 100_000)
+	batches := every(s, 12, func() { s.consume(0, 1300) })
+	went(t, s.run(6*time.Hour, batches), OK, Stalled, OK, Stalled, OK)
+}
+
+func TestMembersThatCommitSlowlyAndInTurnAreLearnt(t *testing.T) {
+	s := newSim(t, 40)
+	inTurn := func(poll int) {
+		for partition := range 40 {
+			s.produce(partition, 20)
+		}
+		s.consumeAll(poll % 40)
+	}
+	s.run(20*time.Minute, inTurn)
+	went(t, s.run(2*time.Hour, inTurn), OK)
+}
+
 func TestCronJobIsLearnt(t *testing.T) {
 	s := started(t, 1)
 	cron := func(poll int) {

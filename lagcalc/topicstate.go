@@ -148,7 +148,8 @@ func (t *topicState) observeCommit(i int, old, position *snapshot.Position, s *s
 	state.set(advanced, compared && position.Commit > old.Commit)
 	switch {
 	case state.has(advanced), !old.Committed && s.baseline:
-		s.moved, s.longestWait = true, max(s.longestWait, state.waited(s.now))
+		s.moved = true
+		s.waits.add(state, t.shown[i].Age, position.Commit-old.Commit >= old.Distance, s.now)
 		// The last commit before a topic is given up must not count as reading it without a subscription.
 		if t.unsubscribed || t.strayAt != 0 {
 			t.strayAt = s.now
@@ -188,7 +189,8 @@ func (t *topicState) freeze(i int, was *snapshot.GroupTopic, old *snapshot.Posit
 		t.frozen = make([]counts, len(t.positions))
 	}
 	if reading(was, old) == snapshot.Fresh {
-		t.frozen[i] = t.log.measure(&was.Topic.Partitions[old.Partition], old, s.group.Type == snapshot.Share, s.limits).counts
+		m := t.log.measure(&was.Topic.Partitions[old.Partition], old, s.group.Type == snapshot.Share, s.limits)
+		t.frozen[i] = t.log.complete(old.Partition, &m)
 	}
 }
 

@@ -16,6 +16,7 @@ func (s *sum) add(c counts, partition *PartitionReport) {
 	s.Expired += c.expired
 	s.Unverified += c.unverified
 	s.Held += c.held
+	s.HeldFor, s.Headroom = max(s.HeldFor, c.heldFor), least(s.Headroom, c.headroom)
 	if !partition.Unverified {
 		s.MaxAge.Value = max(s.MaxAge.Value, float64(partition.Age))
 	}
@@ -26,10 +27,8 @@ func (s *sum) merge(part *sum) {
 	if !part.Counted {
 		return
 	}
-	s.add(counts{part.Backlog, part.Expired, part.Unverified, part.Held}, &PartitionReport{Age: float32(part.MaxAge.Value)})
-	s.HeldFor = max(s.HeldFor, part.HeldFor)
+	s.add(counts{part.Backlog, part.Expired, part.Unverified, part.Held, part.HeldFor, part.Headroom}, &PartitionReport{Age: float32(part.MaxAge.Value)})
 	s.ProduceRate, s.ConsumeRate = plus(s.ProduceRate, part.ProduceRate), plus(s.ConsumeRate, part.ConsumeRate)
-	s.Headroom = least(s.Headroom, part.Headroom)
 	if part.CatchUp.Known {
 		s.CatchUp = known(max(s.CatchUp.Value, part.CatchUp.Value))
 	} else if part.behind {
