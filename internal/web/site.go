@@ -1,12 +1,17 @@
 package web
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
-	"html"
 	"net/http"
 	"slices"
+	"time"
 
+	"github.com/klauspost/compress/gzhttp"
+
+	"lagscope/internal/pages"
+	"lagscope/internal/report"
 	"lagscope/internal/view"
 	"lagscope/rebalance"
 )
@@ -19,30 +24,47 @@ type site struct {
 func newSite(clusters func() []*view.Cluster, metricsPath string) http.Handler {
 	s := site{clusters}
 	mux := http.NewServeMux()
+	mux.HandleFunc("GET /api/v1/groups", s.groups)
+	mux.HandleFunc("GET /api/v1/groups/{group...}", s.groups)
 	mux.HandleFunc("GET /api/v1/rebalances", s.rebalances)
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprintf(w, `<!doctype html><title>lagscope</title><h1>lagscope</h1><p><a href="%s">Metrics</a>, <a href="api/v1/rebalances">rebalances</a>`,
-			html.EscapeString(metricsPath))
-	})
-	return mux
+	pages.New(clusters, metricsPath, time.Now).Register(mux)
+	return gzhttp.GzipHandler(mux)
 }
 
-// selected returns the clusters that ?cluster= asks for, or answers that there is no such one.
-func (s site) selected(w http.ResponseWriter, r *http.Request) ([]*view.Cluster, bool) {
-	clusters, name := s.clusters(), r.URL.Query().Get("cluster")
-	if name == "" {
-		return clusters, true
+// groups writes a report.Document a group at a time, so that a long list is never in memory.
+func (s site) groups(w http.ResponseWriter, r *http.Request) {
+	query, err := report.ParseQuery(r.URL.Query())
+	if err != nil {
+		writeError(w, http.StatusBadRequest, err)
+		return
 	}
-	if i := slices.IndexFunc(clusters, func(c *view.Cluster) bool { return c.Name == name }); i >= 0 {
-		return clusters[i : i+1], true
+	if name := r.PathValue("group"); name != "" {
+		query.Group = name
 	}
-	writeJSON(w, http.StatusNotFound, map[string]string{"error": fmt.Sprintf("there is no cluster %q", name)})
-	return nil, false
+	answer, err := report.Ask(s.clusters(), query, time.Now())
+	if err != nil {
+		writeError(w, http.StatusNotFound, err)
+		return
+	}
+	startJSON(w, http.StatusOK)
+	out := bufio.NewWriter(w)
+	defer out.Flush()
+	clusters, _ := json.Marshal(answer.Clusters) // plain values
+	_, _ = fmt.Fprintf(out, `{"clusters":%s,"matched":%d,"groups":[`+"\n", clusters, answer.Matched)
+	encoder, separator := json.NewEncoder(out), ""
+	for group := range answer.Groups {
+		if _, err := out.WriteString(separator); err != nil || encoder.Encode(&group) != nil {
+			return // the client has gone
+		}
+		separator = ","
+	}
+	_, _ = out.WriteString("]}\n")
 }
 
 func (s site) rebalances(w http.ResponseWriter, r *http.Request) {
-	clusters, ok := s.selected(w, r)
-	if !ok {
+	clusters, err := report.Query{Cluster: r.URL.Query().Get("cluster")}.Select(s.clusters())
+	if err != nil {
+		writeError(w, http.StatusNotFound, err)
 		return
 	}
 	type entry struct {
@@ -59,8 +81,17 @@ func (s site) rebalances(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, http.StatusOK, entries)
 }
 
-func writeJSON(w http.ResponseWriter, status int, value any) {
+func startJSON(w http.ResponseWriter, status int) {
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	startJSON(w, status)
 	_ = json.NewEncoder(w).Encode(value) // fails only if the client has gone
+}
+
+func writeError(w http.ResponseWriter, status int, err error) {
+	writeJSON(w, status, map[string]string{"error": err.Error()})
 }

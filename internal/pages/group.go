@@ -1,0 +1,108 @@
+package pages
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"lagscope/internal/human"
+	"lagscope/internal/report"
+	"lagscope/rebalance"
+	"lagscope/rebalance/logs"
+)
+
+// The rows of each table on one page.
+const rebalancesPerPage, membersPerPage, topicsPerPage, partitionsPerPage = 8, 25, 25, 100
+
+// maxHeldTopics bounds the topics that a member's row spells out.
+const maxHeldTopics = 4
+
+type groupPage struct {
+	frame
+	Group      report.Group
+	Charts     []chart
+	Timeline   table[*rebalance.Rebalance]
+	Members    table[report.Member]
+	Topics     table[report.Topic]
+	Partitions table[report.Partition]
+	Settings   []setting
+}
+
+// setting is a consumer setting with every value that the members logged for it.
+type setting struct{ Name, Values string }
+
+func (p *Pages) group(w http.ResponseWriter, r *http.Request) {
+	values := r.URL.Query()
+	query := report.Query{Cluster: values.Get("cluster"), Group: values.Get("name")}
+	if query.Group == "" {
+		p.fail(w, http.StatusBadRequest, errors.New("name a group, as in group?name=orders"))
+		return
+	}
+	answer, err := report.Ask(p.clusters(), query, p.now())
+	if err != nil {
+		p.fail(w, http.StatusNotFound, err)
+		return
+	}
+	if answer.Matched > 1 {
+		// http.Redirect would make the address absolute, and lose a proxy's prefix.
+		w.Header().Set("Location", link("./", report.Query{Search: query.Group}.Values()))
+		w.WriteHeader(http.StatusFound)
+		return
+	}
+	group := answer.Document().Groups[0]
+	query.Search = strings.TrimSpace(values.Get("search"))
+	clusters := slices.DeleteFunc(answer.Clusters, func(c report.Cluster) bool { return c.Name != group.Cluster })
+	page := groupPage{frame: p.frame(group.Name, query, clusters), Group: group, Settings: settings(group.Logged)}
+	page.Charts = []chart{newChart(&group, ageOf()).annotated("Behind", human.Seconds), newChart(&group, backlogOf()).annotated("Backlog", human.Short)}
+
+	search := strings.ToLower(query.Search)
+	timeline := slices.Clone(group.Rebalances)
+	slices.Reverse(timeline)
+	page.Timeline = newTable(timeline, values, "rebalances", rebalancesPerPage)
+	page.Topics = newTable(group.Topics, values, "topics", topicsPerPage)
+	page.Members = newTable(slices.DeleteFunc(group.Members, func(m report.Member) bool {
+		return !names(search, &m.Member) && !slices.ContainsFunc(m.Assignment, func(held report.Held) bool { return report.Contains(search, held.Topic) })
+	}), values, "members", membersPerPage)
+	page.Partitions = newTable(slices.DeleteFunc(group.Partitions, func(p report.Partition) bool {
+		return search != "" && !names(search, p.Owner) && !report.Contains(search, fmt.Sprintf("%s/%d", p.Topic, p.Partition))
+	}), values, "partitions", partitionsPerPage)
+	p.render(w, http.StatusOK, "group.html", page)
+}
+
+func names(search string, member *rebalance.Member) bool {
+	return member != nil && report.Contains(search, member.ClientID, member.Host, member.InstanceID, member.ID)
+}
+
+// Holdings spells out a member's partitions, a topic to a line.
+func (groupPage) Holdings(member report.Member) []string {
+	var lines []string
+	for _, held := range report.Page(member.Assignment, 0, maxHeldTopics) {
+		lines = append(lines, held.Topic+": "+human.Ranges(held.Partitions))
+	}
+	if rest := len(member.Assignment) - len(lines); rest > 0 {
+		lines = append(lines, "and "+human.Plural(rest, "more topic"))
+	}
+	return lines
+}
+
+func settings(logged *logs.GroupReport) []setting {
+	if logged == nil {
+		return nil
+	}
+	values := map[string][]string{}
+	for _, client := range logged.Clients {
+		for name, value := range client.Settings {
+			if !slices.Contains(values[name], value) {
+				values[name] = append(values[name], value)
+			}
+		}
+	}
+	var all []setting
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		all = append(all, setting{name, human.List(values[name])})
+	}
+	return all
+}
