@@ -68,7 +68,7 @@ func (c *checker) checkReading(ctx context.Context, found *inventory) {
 		read(offsetsTopic, "rebalances are seen by polling alone: short ones can be missed, and a time-out is not told from a clean leave", []string{offsetsTopic})
 	}
 	if c.RecordTimes && len(found.watched) > 0 {
-		read("topics", "lag in seconds is estimated from watermarks rather than read from the records", found.watched)
+		read("topics", "lag in seconds takes a search by timestamp, and a transaction marker cannot be told from unread data", found.watched)
 	}
 	if len(c.LogTopics) > 0 {
 		read("the log topic", "the logs in it are not read", c.LogTopics)
