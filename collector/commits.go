@@ -83,8 +83,9 @@ func (p *poll) fetchCommits(ctx context.Context, broker int32, batch []*pendingG
 	request.Groups = make([]kmsg.OffsetFetchRequestGroup, len(batch))
 	for i, group := range batch {
 		request.Groups[i].Default()
-		request.Groups[i].Group = group.Name
+		request.Groups[i].Group, request.Groups[i].Topics = group.Name, p.topicsToFetch(group)
 	}
+	request.Topics = asSingle(request.Groups[0].Topics)
 	response, err := kafka.Ask[*kmsg.OffsetFetchResponse](ctx, p.client, broker, request)
 	if p.note(broker, err); err != nil {
 		return batchedFetchVersion

@@ -30,6 +30,7 @@ type Poller struct {
 	responsive      []int32
 	deniedDescribes *denials
 	deniedCommits   *denials
+	hidden          hiddenTopics
 }
 
 // NewPoller returns a Poller that has seen nothing yet.
@@ -57,11 +58,13 @@ func (p *Poller) Poll(ctx context.Context) *snapshot.Cluster {
 	next := current.next
 	p.deniedDescribes.expire(current.startedAt)
 	p.deniedCommits.expire(current.startedAt)
+	p.hidden.advance(current.startedAt)
 
 	current.readMetadata(ctx)
 	// Commits come first: a watermark read before them could make lag negative.
 	current.readGroups(ctx)
 	current.readWatermarks(ctx)
+	current.probeTopics(ctx)
 	for _, group := range next.Groups {
 		current.measure(group)
 	}

@@ -18,9 +18,6 @@ import (
 	"lagscope/internal/kafka"
 )
 
-// anyName belongs to nobody, so only a wildcard ACL allows it. Brokers authorize before they look a name up.
-const anyName = "lagscope-check-any-name"
-
 // inventory is what the cluster shows to this user.
 type inventory struct {
 	// operations holds, for each visible topic, a bit for each operation allowed on it.
@@ -79,7 +76,7 @@ func (i *inventory) addGroup(result groups.Result) {
 }
 
 func (c *checker) describeGroups(ctx context.Context, found *inventory) outcome {
-	wildcard := groups.Describe(ctx, c.client, c.brokers[0], []groups.Listed{{Name: anyName, Type: snapshot.Classic}})[0].Err
+	wildcard := groups.Describe(ctx, c.client, c.brokers[0], []groups.Listed{{Name: kafka.AnyName, Type: snapshot.Classic}})[0].Err
 	return found.groups.given(wildcard)
 }
 
@@ -88,12 +85,12 @@ func (c *checker) describeTopics(ctx context.Context, found *inventory) outcome 
 		_, visible := found.operations[topic]
 		return visible || !c.Filter.Topic(topic)
 	})
-	denied, err := c.undescribable(ctx, append(unseen, anyName))
+	denied, err := kafka.HiddenTopics(ctx, c.client, c.brokers[0], append(unseen, kafka.AnyName))
 	o, wildcard := outcome{allowed: len(found.watched), err: err}, error(nil)
-	if slices.Contains(denied, anyName) {
+	if slices.Contains(denied, kafka.AnyName) {
 		wildcard = kerr.TopicAuthorizationFailed
 	}
-	o.denied = slices.DeleteFunc(denied, func(topic string) bool { return topic == anyName })
+	o.denied = slices.DeleteFunc(denied, func(topic string) bool { return topic == kafka.AnyName })
 	if found.hiddenTopics && len(o.denied) == 0 && o.allowed > 0 {
 		o.denied, o.note = []string{everything}, "denied for a topic that a group reads; the broker does not say which"
 		return o
@@ -112,27 +109,6 @@ func (o outcome) given(wildcard error) outcome {
 		o.note = fmt.Sprintf("allowed for the %d found, but not for every name: others may be hidden", o.allowed)
 	}
 	return o
-}
-
-// undescribable returns those of the topics on which Describe is denied, whether or not they exist.
-func (c *checker) undescribable(ctx context.Context, topics []string) ([]string, error) {
-	request := kmsg.NewPtrListOffsetsRequest()
-	for _, topic := range topics {
-		partition := kmsg.NewListOffsetsRequestTopicPartition()
-		partition.Timestamp = -1
-		request.Topics = append(request.Topics, kmsg.ListOffsetsRequestTopic{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}})
-	}
-	response, err := kafka.Ask[*kmsg.ListOffsetsResponse](ctx, c.client, c.brokers[0], request)
-	if err != nil {
-		return nil, err
-	}
-	var o outcome
-	for _, topic := range response.Topics {
-		for _, partition := range topic.Partitions {
-			o.record(topic.Topic, kerr.ErrorForCode(partition.ErrorCode))
-		}
-	}
-	return o.denied, nil
 }
 
 // describeCluster speaks as a client of Kafka 2.7, whose Metadata still lists the rights on the cluster:
@@ -172,7 +148,7 @@ func (c *checker) onTopics(ctx context.Context, found *inventory, operation kmsg
 			o.recordListed(topic, operations, operation)
 			continue
 		}
-		denied, err := c.undescribable(ctx, []string{topic})
+		denied, err := kafka.HiddenTopics(ctx, c.client, c.brokers[0], []string{topic})
 		o.denied = append(o.denied, denied...)
 		o.err = cmp.Or(err, fmt.Errorf("the topic %s does not exist yet", topic))
 	}
