@@ -57,7 +57,8 @@ const (
 const (
 	// Listed says that the group was in a rebalancing state at At.
 	Listed Kind = iota + 32
-	// Described carries a Description.
+	// Described carries a Description. From the watch, At is when the group was no
+	// longer listed, if it has settled; from a poll, After is when that began.
 	Described
 	// GenerationWritten is a classic group's record. It carries a Description and
 	// Timeouts; After is when the join phase ended.
@@ -113,10 +114,14 @@ type Event struct {
 	Assignor string
 	// Evidence says where the line is. Its File also tells one log from another.
 	Evidence Evidence
+	// Process tells apart the processes that write to one log.
+	Process string
 
 	// The rest is for the cluster's events.
 
 	Type snapshot.GroupType
+	// Broker is the coordinator that Listed the group.
+	Broker int32
 	// After is the last moment at which this is known not to have happened yet.
 	After time.Time
 	// Offset is a record's place in the offsets topic.

@@ -1,0 +1,16 @@
+package cli
+
+import (
+	"github.com/alecthomas/kingpin/v2"
+
+	"lagscope/internal/monitor"
+	"lagscope/rebalance/watch"
+)
+
+// addRebalanceFlags registers the flags for the sources of rebalances.
+func addRebalanceFlags(app *kingpin.Application, settings *monitor.Rebalances) {
+	app.Flag("rebalance.watch-interval", "Time between asking each broker which groups are rebalancing. 0 turns this state watch off.").
+		Default(watch.DefaultInterval.String()).DurationVar(&settings.WatchInterval)
+	app.Flag("rebalance.offsets-topic", "Read __consumer_offsets, where allowed, for exact counts and the causes of evictions.").
+		Default("true").BoolVar(&settings.OffsetsTopic)
+}

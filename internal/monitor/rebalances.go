@@ -1,0 +1,174 @@
+package monitor
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"lagscope/collector/snapshot"
+	"lagscope/internal/view"
+	"lagscope/rebalance"
+	"lagscope/rebalance/watch"
+)
+
+const (
+	minWatchInterval = 10 * time.Millisecond
+	// foldTick is how often the fold's clock moves, and publishEvery how often its families may be encoded.
+	foldTick     = 200 * time.Millisecond
+	publishEvery = 4 * foldTick
+	// maxQuestions bounds the batches of questions that wait for a slow cluster.
+	maxQuestions = 64
+)
+
+// Rebalances is the settings for the sources of rebalances, beside the polls and the logs.
+type Rebalances struct {
+	// WatchInterval is the time between looks at the groups' states; zero turns the watch off.
+	WatchInterval time.Duration
+	OffsetsTopic  bool
+}
+
+// rebalances feeds the fold from every source, and publishes its report.
+type rebalances struct {
+	monitor  *Monitor
+	settings Rebalances
+	polled   chan *snapshot.Cluster
+
+	mutex sync.Mutex // guards the rest
+	fold  *rebalance.Fold
+	// watched has the brokers that answer the state watch.
+	watched map[int32]bool
+}
+
+func newRebalances(m *Monitor, settings Rebalances) (*rebalances, error) {
+	if interval := settings.WatchInterval; interval != 0 && interval < minWatchInterval {
+		return nil, fmt.Errorf("--rebalance.watch-interval is %s: it must be 0, or at least %s", interval, minWatchInterval)
+	}
+	r := &rebalances{monitor: m, settings: settings, polled: make(chan *snapshot.Cluster, 1), fold: rebalance.New(time.Now()), watched: map[int32]bool{}}
+	r.fold.SetLive(rebalance.ClientLog, len(m.config.Logs) > 0, time.Now())
+	return r, nil
+}
+
+func (r *rebalances) with(work func(*rebalance.Fold)) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	work(r.fold)
+}
+
+// submit takes events from any goroutine.
+func (r *rebalances) submit(events ...rebalance.Event) {
+	r.with(func(fold *rebalance.Fold) {
+		for _, e := range events {
+			if e.Group == "" || r.monitor.filter.Group(e.Group) {
+				fold.Add(e)
+			}
+		}
+	})
+}
+
+func (r *rebalances) groupOf(member rebalance.Member) (group string, found bool) {
+	r.with(func(fold *rebalance.Fold) { group, found = fold.GroupOf(member) })
+	return group, found
+}
+
+// observe folds every poll, and replaces one that the sources have not taken yet.
+func (r *rebalances) observe(cluster *snapshot.Cluster) {
+	r.with(func(fold *rebalance.Fold) {
+		fold.SetLive(rebalance.Poll, cluster.Up, cluster.At)
+		fold.Observe(cluster)
+	})
+	// A group's counters are there as soon as the group is.
+	r.publish()
+	select {
+	case <-r.polled:
+	default:
+	}
+	r.polled <- cluster
+}
+
+func (r *rebalances) publish() {
+	r.monitor.publish(view.Rebalances, func(c *view.Cluster) {
+		r.with(func(fold *rebalance.Fold) { c.Rebalances = fold.Report() })
+	})
+}
+
+func (r *rebalances) run(ctx context.Context) {
+	var background sync.WaitGroup
+	defer background.Wait()
+	background.Go(func() { r.runSources(ctx) })
+	questions := make(chan []rebalance.Question, maxQuestions)
+	background.Go(func() { r.answer(ctx, questions) })
+
+	ticker := time.NewTicker(foldTick)
+	defer ticker.Stop()
+	var publishedAt time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		var progress rebalance.Progress
+		r.with(func(fold *rebalance.Fold) { progress = fold.Advance(time.Now()) })
+		if progress.Changed && time.Since(publishedAt) > publishEvery {
+			publishedAt = time.Now()
+			r.publish()
+		}
+		if len(progress.Questions) > 0 {
+			select {
+			case questions <- progress.Questions:
+			default: // the fold does not wait for ever
+			}
+		}
+		for _, settled := range progress.Settled {
+			r.log(settled)
+		}
+	}
+}
+
+func (r *rebalances) answer(ctx context.Context, questions <-chan []rebalance.Question) {
+	client, err := r.monitor.connector.Open()
+	if err != nil {
+		r.monitor.log.Error("Evicted members will not be examined", "err", err)
+		return
+	}
+	defer client.Close()
+	answerer := watch.NewAnswerer(client)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case asked := <-questions:
+			for len(questions) > 0 {
+				asked = append(asked, <-questions...)
+			}
+			answerer.Answer(ctx, asked, func(q rebalance.Question, uncommitted *int64, session time.Duration) {
+				r.with(func(fold *rebalance.Fold) { fold.Answer(q, uncommitted, session) })
+			})
+		}
+	}
+}
+
+// log leaves out what is not known.
+func (r *rebalances) log(b *rebalance.Rebalance) {
+	fields := []any{"group", b.Group, "cause", string(b.Cause), "cause_basis", string(b.Basis), "at", b.Time()}
+	for _, field := range [...][2]string{{"client", b.ClientID}, {"host", b.Host}, {"instance_id", b.InstanceID}, {"scope", string(b.Scope)}} {
+		if field[1] != "" {
+			fields = append(fields, field[0], field[1])
+		}
+	}
+	fields = append(fields, "rounds", b.Rounds, "joined", len(b.Joined), "left", len(b.Left))
+	if b.Generation > 0 {
+		fields = append(fields, "generation", b.Generation)
+	}
+	fields = appendKnown(fields, "duration_seconds", b.Seconds)
+	fields = appendKnown(fields, "partitions_moved", b.Moved)
+	r.monitor.log.Info("Rebalance", appendKnown(fields, "uncommitted_records", b.Uncommitted)...)
+}
+
+func appendKnown[T any](fields []any, name string, value *T) []any {
+	if value == nil {
+		return fields
+	}
+	return append(fields, name, *value)
+}
