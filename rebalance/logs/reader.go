@@ -137,6 +137,7 @@ func (r *Reader) deliver(s stream, m *parse.Message, process *speaker) {
 		Group:    cmp.Or(m.Group, s.source.Group),
 		Member:   rebalance.Member{ClientID: m.Client, Host: m.Host, InstanceID: m.Instance, ID: m.Member},
 		Evidence: rebalance.Evidence{File: s.name, Line: m.Line},
+		Process:  m.Origin,
 	}
 	if s.source.Topic != "" && m.Origin != "" {
 		e.Evidence.File += " " + m.Origin
