@@ -76,16 +76,12 @@ func names(search string, member *rebalance.Member) bool {
 	return member != nil && report.Contains(search, member.ClientID, member.Host, member.InstanceID, member.ID)
 }
 
-// Holdings spells out a member's partitions, a topic to a line.
-func (groupPage) Holdings(member report.Member) []string {
-	var lines []string
-	for _, held := range report.Page(member.Assignment, 0, maxHeldTopics) {
-		lines = append(lines, held.Topic+": "+human.Ranges(held.Partitions))
+// fewTopics keeps a member's row short.
+func fewTopics(holdings []string) []string {
+	if rest := len(holdings) - maxHeldTopics; rest > 0 {
+		return append(holdings[:maxHeldTopics], "and "+human.Plural(rest, "more topic"))
 	}
-	if rest := len(member.Assignment) - len(lines); rest > 0 {
-		lines = append(lines, "and "+human.Plural(rest, "more topic"))
-	}
-	return lines
+	return holdings
 }
 
 func settings(logged *logs.GroupReport) []setting {

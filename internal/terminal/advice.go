@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
 
 	"lagscope/internal/advice"
 	"lagscope/internal/printable"
@@ -38,7 +37,7 @@ func wrap(out io.Writer, lead, text string) {
 		switch {
 		case i == 0:
 			line += word
-		case utf8.RuneCountInString(line)+1+utf8.RuneCountInString(word) > lineWidth:
+		case screenWidth(line)+1+screenWidth(word) > lineWidth:
 			_, _ = fmt.Fprintln(out, line)
 			line = indent + word
 		default:

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"lagscope/internal/report"
+	"lagscope/internal/terminal"
+)
+
+func defineGroups(app *kingpin.Application) action {
+	var query report.Query
+	var clusters clusterFlags
+	app.Arg("group", "Show this group in detail.").StringVar(&query.Group)
+	exporter := app.Flag("url", "Ask the exporter at this address, such as http://localhost:9308, instead of the cluster.").Envar("LAGSCOPE_URL").String()
+	format := app.Flag("output", "Format: text or json.").Short('o').Default("text").Enum("text", "json")
+	app.Flag("cluster", "Show only this one of several clusters.").StringVar(&query.Cluster)
+	app.Flag("search", "Show only the groups with this text in their name, topics, client IDs or hosts.").StringVar(&query.Search)
+	app.Flag("status", "Show only the groups with this status: "+strings.Join(report.Statuses(), ", ")+".").EnumVar(&query.Status, report.Statuses()...)
+	app.Flag("sort", "Order: "+strings.Join(report.SortKeys(), ", ")+".").Default("status").EnumVar(&query.Sort, report.SortKeys()...)
+	addClusterFlags(app, &clusters)
+	addMonitorFlags(app, &clusters.Config)
+	acceptExporterFlags(app)
+	return func(ctx context.Context, streams Streams) (err error) {
+		var document report.Document
+		switch {
+		case *exporter == "":
+			document, err = lookAtClusters(ctx, &clusters, query)
+		case clusters.serverGiven || clusters.file != "":
+			err = errors.New("--url (or LAGSCOPE_URL) asks an exporter, while --kafka.server and --config.file ask the cluster: give only one")
+		default:
+			document, err = askExporter(ctx, *exporter, query)
+		}
+		if err != nil {
+			return err
+		}
+		return printGroups(streams, document, *format == "json")
+	}
+}
+
+// printGroups fails if a cluster is down, so that a script does not take an empty list for good news.
+func printGroups(streams Streams, document report.Document, asJSON bool) error {
+	var err error
+	down := slices.ContainsFunc(document.Clusters, func(c report.Cluster) bool { return !c.Up })
+	out := bufio.NewWriter(streams.Out)
+	switch {
+	case asJSON:
+		err = terminal.JSON(out, document)
+	case len(document.Groups) > 0 && document.Groups[0].Detail != nil:
+		for i, group := range document.Groups {
+			if i > 0 {
+				_, _ = fmt.Fprintln(out) // Flush reports it
+			}
+			terminal.Group(out, group)
+		}
+	case len(document.Groups) > 0 || !down:
+		terminal.List(out, document)
+	}
+	if err := errors.Join(err, out.Flush()); err != nil {
+		return err
+	}
+	terminal.Notices(streams.Err, document.Clusters)
+	if down {
+		return errReported
+	}
+	return nil
+}

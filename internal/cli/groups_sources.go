@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"lagscope/internal/monitor"
+	"lagscope/internal/report"
+	"lagscope/internal/view"
+)
+
+const (
+	exporterTimeout = time.Minute
+	// maxReply is several times the list of 200,000 groups.
+	maxReply = 1 << 30
+)
+
+func lookAtClusters(ctx context.Context, clusters *clusterFlags, query report.Query) (report.Document, error) {
+	configs, err := clusters.load()
+	if err != nil {
+		return report.Document{}, err
+	}
+	configs = slices.DeleteFunc(configs, func(c monitor.Config) bool { return query.Cluster != "" && c.Name != query.Cluster })
+	views := make([]*view.Cluster, len(configs))
+	var looks errgroup.Group
+	for i, config := range configs {
+		looks.Go(func() (err error) {
+			// The notices say what failed.
+			views[i], err = monitor.Look(ctx, config, query.Group, slog.New(slog.DiscardHandler))
+			return err
+		})
+	}
+	if err := looks.Wait(); err != nil {
+		return report.Document{}, err
+	}
+	answer, err := report.Ask(views, query, time.Now())
+	if err != nil {
+		return report.Document{}, err
+	}
+	return answer.Document(), nil
+}
+
+func askExporter(ctx context.Context, address string, query report.Query) (report.Document, error) {
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	base, err := url.Parse(address)
+	if err != nil || base.Host == "" {
+		// The parser's error would repeat the address, password and all.
+		return report.Document{}, errors.New("--url is not an address such as http://localhost:9308")
+	}
+	endpoint := base.JoinPath("api/v1/groups")
+	endpoint.RawQuery = query.Values().Encode()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint.String(), nil)
+	if err != nil {
+		return report.Document{}, err
+	}
+	response, err := (&http.Client{Timeout: exporterTimeout}).Do(request)
+	if err != nil {
+		return report.Document{}, fmt.Errorf("asking the exporter: %w", err)
+	}
+	defer response.Body.Close()
+	var reply struct {
+		report.Document
+		Error string `json:"error"`
+	}
+	err = json.NewDecoder(io.LimitReader(response.Body, maxReply)).Decode(&reply)
+	switch {
+	case reply.Error != "":
+		return report.Document{}, errors.New(reply.Error)
+	case response.StatusCode != http.StatusOK:
+		return report.Document{}, fmt.Errorf("%s answered %s", endpoint.Redacted(), response.Status)
+	case err != nil:
+		return report.Document{}, fmt.Errorf("%s did not answer as lagscope does: %w", endpoint.Redacted(), err)
+	case reply.Clusters == nil || query.Group != "" && slices.ContainsFunc(reply.Groups, func(g report.Group) bool { return g.Detail == nil }):
+		return report.Document{}, fmt.Errorf("%s did not answer as lagscope does", endpoint.Redacted())
+	}
+	return reply.Document, nil
+}

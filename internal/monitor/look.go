@@ -1,0 +1,40 @@
+package monitor
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	"lagscope/collector"
+	"lagscope/collector/brokers"
+	"lagscope/collector/records"
+	"lagscope/collector/snapshot"
+	"lagscope/internal/advice"
+	"lagscope/internal/batch"
+	"lagscope/internal/view"
+)
+
+// Look polls a cluster once. The view has no rebalances, and a PollInterval of
+// zero. If a group is named, the others are left out, and no records are read for them.
+func Look(ctx context.Context, config Config, group string, log *slog.Logger) (*view.Cluster, error) {
+	m, err := New(config, log)
+	if err != nil {
+		return nil, err
+	}
+	client, err := m.connector.Open(batch.Limit())
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	polled := collector.NewPoller(client, collector.Config{Filter: m.filter, AssignedOnly: config.AssignedOnly, Now: time.Now}).Poll(ctx)
+	polled.Groups = slices.DeleteFunc(polled.Groups, func(g *snapshot.Group) bool { return group != "" && g.Name != group })
+
+	in := advice.Input{Lateness: records.Look(ctx, client, polled, !config.Lateness.ReadRecords, config.Lateness.Budget())}
+	if in.NeedsBrokers() {
+		in.Brokers, _ = brokers.Settings(ctx, client, polled)
+	}
+	looked := *m.View()
+	looked.PollInterval, looked.Snapshot, looked.Lateness, looked.Advice = 0, polled, in.Lateness, advice.New().Advise(in)
+	return &looked, ctx.Err()
+}
