@@ -3,21 +3,23 @@ package monitor
 import (
 	"context"
 	"log/slog"
-	"slices"
+	"regexp"
 	"time"
 
 	"lagscope/collector"
 	"lagscope/collector/brokers"
 	"lagscope/collector/records"
-	"lagscope/collector/snapshot"
 	"lagscope/internal/advice"
 	"lagscope/internal/batch"
 	"lagscope/internal/view"
 )
 
 // Look polls a cluster once. The view has no rebalances, and a PollInterval of
-// zero. If a group is named, the others are left out, and no records are read for them.
+// zero. If a group is named, only that one is asked for.
 func Look(ctx context.Context, config Config, group string, log *slog.Logger) (*view.Cluster, error) {
+	if group != "" {
+		config.Filter.Groups = "^" + regexp.QuoteMeta(group) + "$"
+	}
 	m, err := New(config, log)
 	if err != nil {
 		return nil, err
@@ -28,7 +30,6 @@ func Look(ctx context.Context, config Config, group string, log *slog.Logger) (*
 	}
 	defer client.Close()
 	polled := collector.NewPoller(client, collector.Config{Filter: m.filter, AssignedOnly: config.AssignedOnly, Now: time.Now}).Poll(ctx)
-	polled.Groups = slices.DeleteFunc(polled.Groups, func(g *snapshot.Group) bool { return group != "" && g.Name != group })
 
 	in := advice.Input{Lateness: records.Look(ctx, client, polled, !config.Lateness.ReadRecords, config.Lateness.Budget())}
 	if in.NeedsBrokers() {
