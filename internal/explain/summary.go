@@ -112,8 +112,8 @@ func meaning(cause rebalance.Cause) string {
 }
 
 func harmDone(group *logs.GroupReport) string {
-	return nonZero([]uint64{group.FailedCommits.Count, group.LostPartitions.Count, group.OutOfRangeResets.Count},
-		"failed commit", "lost partition", "out-of-range reset")
+	return nonZero([]uint64{group.FailedCommits.Count, group.LostPartitions.Count, group.OutOfRangeResets.Count, group.Fencings.Count, group.CoordinatorLosses.Count},
+		"failed commit", "lost partition", "out-of-range reset", "group.instance.id conflict", "lost coordinator connection")
 }
 
 func nonZero(numbers []uint64, things ...string) string {

@@ -1,6 +1,8 @@
 package logs
 
 import (
+	"cmp"
+
 	"lagscope/rebalance"
 	"lagscope/rebalance/logs/parse"
 )
@@ -40,9 +42,11 @@ func as(e rebalance.Event, kinds ...rebalance.Kind) []rebalance.Event {
 }
 
 // brokerEvents says what a broker's message means. The event has its time, group and member.
-func brokerEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
+func (s *speaker) brokerEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
 	e.Source, e.Generation = rebalance.BrokerLog, m.Generation
 	e.Cause, e.Vague = causeOf(m.Why)
+	explained := s.last == parse.Changed
+	s.last = m.Kind
 	switch m.Kind {
 	case parse.Preparing:
 		e.Generation++
@@ -58,6 +62,11 @@ func brokerEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
 	case parse.Completed, parse.Emptied:
 		return as(e, rebalance.Synced)
 	case parse.EpochBumped:
+		// A new hash with no member coming or going means other partitions, or other subscriptions.
+		if !explained && s.hash != "" && s.hash != m.Hash {
+			e.Cause, e.Vague = rebalance.MetadataChanged, true
+		}
+		s.hash = m.Hash
 		return as(e, rebalance.EpochBumped)
 	case parse.Loaded:
 		e.Generation = 0
@@ -81,6 +90,21 @@ func brokerEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
 // clientEvents says what a client's message means, given what that client said before.
 func (s *speaker) clientEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
 	e.Source, e.Assignor = rebalance.ClientLog, m.Assignor
+	// Most lines name no member, but are about the last one named.
+	if m.Kind == parse.Subscribed || m.Why == parse.NewMember || m.Kind == parse.Started && s.standing != outside {
+		s.memberID = ""
+	}
+	s.memberID = cmp.Or(m.Member, s.memberID)
+	e.Member.ID = s.memberID
+	previous := s.last
+	s.last = m.Kind
+	if m.Kind == parse.Assigned && previous == parse.Assigned && m.Partitions < 0 {
+		return nil // sarama says so for each partition, and again when its leader moves
+	}
+	// Its twin has its place, so whatever it says as it dies is no rebalance.
+	if s.standing == fenced && m.Kind != parse.Started && m.Kind != parse.Subscribed && m.Kind != parse.Joined && m.Why != parse.NewMember {
+		return nil
+	}
 	switch m.Kind {
 	case parse.Subscribed:
 		if s.standing == inside {
@@ -110,9 +134,10 @@ func (s *speaker) reasonEvents(why parse.Why, e rebalance.Event) []rebalance.Eve
 	e.Cause, e.Vague = causeOf(why)
 	switch {
 	case why == parse.NewMember:
-		s.standing = outside
+		s.standing, s.revoked = outside, false
 		return as(e, rebalance.Arrived)
 	case why == parse.Fenced:
+		s.standing = fenced
 		return as(e, rebalance.InstanceFenced)
 	case why == parse.Coordinator, why == parse.Silence:
 		if why == parse.Silence {
@@ -147,20 +172,25 @@ func (s *speaker) rejoinEvents(why parse.Why, e rebalance.Event) []rebalance.Eve
 	return as(e, rebalance.Started)
 }
 
+// transitionEvents follows a KIP-848 member.
 func (s *speaker) transitionEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
+	s.epoch, s.reconciles = m.Generation, true
 	switch {
 	case m.Why == parse.Unstated:
-		s.standing, s.epoch, e.Generation = inside, 0, m.Generation
-		return as(e, rebalance.Synced)
-	case m.Why == parse.Bystander:
-		// franz-go, whose lines have no client ID, names the epoch only here.
-		if m.Client == "" {
-			s.epoch = m.Generation
-		}
+		return s.reconciled(e)
 	case m.Why == parse.Left && m.Instance != "":
 		return nil // a static member keeps its place
 	}
 	return s.reasonEvents(m.Why, e)
+}
+
+func (s *speaker) reconciled(e rebalance.Event) []rebalance.Event {
+	// A member keeps its old epoch until it has given up what it must.
+	if e.Generation = s.epoch; s.revoked && s.epoch > 0 {
+		e.Generation++
+	}
+	s.standing, s.revoked = inside, false
+	return as(e, rebalance.Synced)
 }
 
 func (s *speaker) progressEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
@@ -169,9 +199,12 @@ func (s *speaker) progressEvents(m *parse.Message, e rebalance.Event) []rebalanc
 		if m.Partitions == 0 {
 			return nil
 		}
+		if s.revoked = s.reconciles; m.Generation > 0 {
+			e.Generation = m.Generation + 1
+		}
 		return as(e, rebalance.Started)
 	case parse.Joined:
-		s.standing, e.Generation = inside, m.Generation
+		s.standing, s.reconciles, e.Generation = inside, false, m.Generation
 		return as(e, rebalance.Joined)
 	case parse.Synced:
 		s.standing, e.Generation = inside, m.Generation
@@ -184,11 +217,14 @@ func (s *speaker) progressEvents(m *parse.Message, e rebalance.Event) []rebalanc
 		}
 		return events
 	case parse.Assigned:
-		s.standing = inside
-		if e.Generation, s.epoch = s.epoch, 0; e.Generation > 0 {
-			return as(e, rebalance.Synced)
+		switch {
+		case !s.reconciles:
+			s.standing = inside
+			return as(e, rebalance.Assigned)
+		case m.Client == "": // franz-go has no later line
+			s.revoked = m.Revokes
+			return s.reconciled(e)
 		}
-		return as(e, rebalance.Assigned)
 	}
 	return nil
 }

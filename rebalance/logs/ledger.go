@@ -66,17 +66,31 @@ func (l *ledger) open(group string, now time.Time) *account {
 	return l.groups[group]
 }
 
+// tallyOf returns what a client's message adds to, or nil.
+func tallyOf(group *GroupReport, m *parse.Message) *Tally {
+	switch {
+	case m.Kind == parse.CommitFailed:
+		return &group.FailedCommits
+	case m.Kind == parse.Lost:
+		return &group.LostPartitions
+	case m.Kind == parse.OutOfRange:
+		return &group.OutOfRangeResets
+	case m.Why == parse.Fenced:
+		return &group.Fencings
+	case m.Why == parse.Coordinator, m.Why == parse.Silence:
+		return &group.CoordinatorLosses
+	}
+	return nil
+}
+
 func (l *ledger) count(group string, m *parse.Message, at time.Time) bool {
 	a := l.open(group, at)
 	if a == nil {
 		return false
 	}
-	tally, more := &a.FailedCommits, 1
-	switch m.Kind {
-	case parse.Lost:
-		tally, more = &a.LostPartitions, m.Partitions
-	case parse.OutOfRange:
-		tally = &a.OutOfRangeResets
+	tally, more := tallyOf(&a.GroupReport, m), 1
+	if m.Kind == parse.Lost {
+		more = m.Partitions
 	}
 	if more > 0 {
 		*tally = Tally{tally.Count + uint64(more), at}

@@ -109,9 +109,12 @@ func (r *Reader) take(s stream, m *parse.Message) {
 		return
 	}
 	process.hear(m)
-	m.Group = cmp.Or(m.Group, s.source.Group, process.onlyGroup())
-	// Python's time-outs name no group, but the line that follows them does.
-	if m.Group == "" && m.Kind == parse.Trouble && (m.Why == parse.PollTimeout || m.Why == parse.Silence) {
+	if m.Group == "" && process.group != "" && !process.namesClients {
+		m.Client = "" // KafkaJS names it on a few lines, which would pass for another consumer's
+	}
+	m.Group = cmp.Or(m.Group, s.source.Group)
+	// Python's subscriptions and time-outs name no group, but the line that follows them does.
+	if m.Group == "" && (m.Kind == parse.Subscribed || m.Kind == parse.Trouble && (m.Why == parse.PollTimeout || m.Why == parse.Silence)) {
 		process.held, process.heldIn = m, s
 		if r.speakers.waiting = append(r.speakers.waiting, process); len(r.speakers.waiting) > maxSpeakers {
 			r.Flush()
@@ -123,7 +126,7 @@ func (r *Reader) take(s stream, m *parse.Message) {
 
 // release delivers a held message, in the group of the next one if that follows closely.
 func (r *Reader) release(process *speaker, next *parse.Message) {
-	const closely = 10 // lines
+	const closely = 50 // lines
 	if held := process.held; held != nil {
 		if process.held = nil; next != nil && next.Line-held.Line <= closely {
 			held.Group = next.Group
@@ -145,11 +148,12 @@ func (r *Reader) deliver(s stream, m *parse.Message, process *speaker) {
 	r.date(&e, m.Stamp, s.source.zone)
 	var events []rebalance.Event
 	if process == nil {
-		events = brokerEvents(m, e)
+		events = r.speakers.get(speakerKey{s.name, m.Origin, e.Group}, r.now).brokerEvents(m, e)
 	} else {
+		e.Group = cmp.Or(e.Group, process.onlyGroup())
 		events = r.speakers.get(speakerKey{s.name, m.Origin, e.Group + "/" + m.Client}, r.now).clientEvents(m, e)
 	}
-	counted := m.Kind == parse.CommitFailed || m.Kind == parse.Lost || m.Kind == parse.OutOfRange
+	counted := process != nil && tallyOf(new(GroupReport), m) != nil
 	if s.history || r.beforeStart(e) || len(events) == 0 && !counted {
 		return
 	}
@@ -216,7 +220,7 @@ func (r *Reader) readDump(s stream, m *parse.Message, process *speaker) {
 	if !d.kept {
 		d.kept, d.client.ID = true, cmp.Or(d.client.Settings["client.id"], d.client.ID)
 		r.speakers.get(speakerKey{s.name, m.Origin, group + "/" + d.client.ID}, r.now).standing = outside
-		if process.hear(&parse.Message{Group: group}); !r.ledger.keep(group, d.client, r.now) {
+		if process.hear(&parse.Message{Group: group, Client: m.Client}); !r.ledger.keep(group, d.client, r.now) {
 			s.source.refused++
 		}
 	}

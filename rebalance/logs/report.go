@@ -42,6 +42,9 @@ type GroupReport struct {
 	FailedCommits    Tally  `json:"failed_commits"`
 	LostPartitions   Tally  `json:"lost_partitions"`
 	OutOfRangeResets Tally  `json:"out_of_range_resets"`
+	// Neither of these need cause a rebalance. Fencings are by another process with the same instance ID.
+	Fencings          Tally `json:"fencings"`
+	CoordinatorLosses Tally `json:"coordinator_losses"`
 	// Clients has the latest settings of each client ID, by that ID.
 	Clients []Client `json:"clients,omitempty"`
 }

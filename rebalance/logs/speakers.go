@@ -2,6 +2,7 @@ package logs
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"lagscope/rebalance/logs/parse"
@@ -29,11 +30,16 @@ type speaker struct {
 	held          *parse.Message
 	heldIn        stream
 	dump          *dump
-	counted       counted
+	counted       [3]counted // other trouble, failed commits, lost partitions
 
-	// Of a consumer.
+	// Of a consumer, or of a broker about one group.
+	last     parse.Kind
 	standing standing
-	epoch    int32
+	memberID string
+	hash     string
+	// reconciles is true under KIP-848, where epoch is the member's and revoked says what this step has done.
+	reconciles, revoked bool
+	epoch               int32
 }
 
 // standing is whether a consumer is in its group, by its own account.
@@ -43,11 +49,12 @@ const (
 	unheard standing = iota
 	inside
 	outside
+	fenced
 )
 
 // counted is the last line that raised a count.
 type counted struct {
-	kind      parse.Kind
+	set       bool
 	wording   int
 	partition string
 	at        time.Time
@@ -76,11 +83,17 @@ func (s *speaker) repeats(m *parse.Message) bool {
 // repeatsCount reports whether a failure has been counted already: one failed commit
 // is logged in several wordings, and by franz-go once for each partition.
 func (s *speaker) repeatsCount(m *parse.Message, at time.Time) bool {
-	last := s.counted
-	if m.Kind != parse.OutOfRange && m.Kind == last.kind && at.Sub(last.at).Abs() <= echo && (m.Wording != last.wording || m.Partition != last.partition) {
+	if m.Kind == parse.OutOfRange {
+		return false
+	}
+	last := &s.counted[0]
+	if i := slices.Index([]parse.Kind{parse.CommitFailed, parse.Lost}, m.Kind); i >= 0 {
+		last = &s.counted[1+i]
+	}
+	if last.set && at.Sub(last.at).Abs() <= echo && (m.Wording != last.wording || m.Partition != last.partition) {
 		return true
 	}
-	s.counted = counted{m.Kind, m.Wording, m.Partition, at}
+	*last = counted{true, m.Wording, m.Partition, at}
 	return false
 }
 

@@ -140,28 +140,27 @@ func (t *Table) openLogfmt(e *entry, anchor string) bool {
 	return true
 }
 
-// field returns a value given beside the message: in JSON, as key=value, or as "key: value, ".
-func (e *entry) field(key string) string {
-	if value, ok := e.fields[key]; ok {
-		return value
+// lookup finds a value given beside the message: in JSON, as key=value, or as in "message; key: value, key: value".
+func (e *entry) lookup(key string) (value string, ok bool) {
+	if value, ok = e.fields[key]; ok {
+		return value, true
 	}
-	if _, value, ok := strings.Cut(e.text, " "+key+"="); ok {
+	if _, value, ok = strings.Cut(e.text, " "+key+"="); ok {
 		if quoted, err := strconv.QuotedPrefix(value); err == nil {
 			value, _ = strconv.Unquote(quoted)
-			return value
+			return value, true
 		}
-		return before(value, " ", "\n")
+		return before(value, " ", "\n"), true
 	}
-	if _, value, ok := strings.Cut(e.text, " "+key+": "); ok {
-		return before(value, ", ", "\n")
+	if _, value, ok = strings.Cut(e.text, "; "+key+": "); !ok {
+		_, value, ok = strings.Cut(e.text, ", "+key+": ")
 	}
-	return ""
+	return before(value, ", ", "\n"), ok
 }
 
-// has reports whether the field is there, even if empty.
-func (e *entry) has(key string) bool {
-	_, ok := e.fields[key]
-	return ok || strings.Contains(e.text, " "+key+"=") || strings.Contains(e.text, " "+key+": ")
+func (e *entry) field(key string) string {
+	value, _ := e.lookup(key)
+	return value
 }
 
 // before cuts the text at the first of any of the ends.

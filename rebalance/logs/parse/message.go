@@ -84,6 +84,10 @@ type Message struct {
 	Partitions int
 	// Partition is set where a client writes one line for each.
 	Partition string
+	// Revokes is true if an assignment took partitions away.
+	Revokes bool
+	// Hash stands for a KIP-848 group's topics and their partitions.
+	Hash string
 	// Took is how long the client says its join lasted.
 	Took     time.Duration
 	Settings map[string]string

@@ -40,7 +40,7 @@ func quote(text string) string {
 // example fills in a row's template.
 func example(r row) string {
 	text := strings.NewReplacer("{group}", "orders", "{generation}", "7", "{count}", "2", "{_}", "x ", "{reason}", " x", "{partitions}", " t-0",
-		"{member}", "m-1", "{members}", "m-1", "{instance}", "i", "{client}", "c", "{host}", "h", "{assignor}", "range").Replace(r.template)
+		"{member}", "m-1", "{members}", "m-1", "{instance}", "i", "{client}", "c", "{host}", "h", "{hash}", "1", "{assignor}", "range").Replace(r.template)
 	switch {
 	case r.kind == Setting:
 		return "\t" + text + "1"

@@ -4,7 +4,7 @@ import "slices"
 
 // A row is one wording of a message. The holes of its template are {group},
 // {member}, {members}, {instance}, {client}, {host}, {generation}, {assignor},
-// {partitions}, {count}, {reason},
+// {partitions}, {count}, {hash}, {reason},
 // which is looked up among the reasons, and {_} for anything else.
 type row struct {
 	kind     Kind
@@ -45,6 +45,7 @@ func brokerRows() []row {
 		{kind: Loaded, template: "Loaded consumer group {group} with "},
 
 		// KIP-848, whose wording streams and share groups follow.
+		{kind: EpochBumped, template: "Bumped group epoch to {generation} with metadata hash {hash}"},
 		{kind: EpochBumped, template: "Bumped group epoch to {generation}"},
 		{kind: EpochBumped, template: "Bumped streams group epoch to {generation}"},
 		{kind: Changed, why: Replaced, template: "with instance id {instance} re-joins the {_} Created a new member {member} to replace"},
@@ -186,7 +187,7 @@ func franzRows() []row {
 		{kind: Trouble, why: Fenced, template: "static instance is held by another member"},
 		{kind: Rejoining, why: Evicted, template: "abandoning assignment and rejoining"},
 		{kind: Transition, why: Bystander, template: "detected an updated assignment"},
-		{kind: Transition, why: Bystander, template: "initial heartbeat received assignment"},
+		{kind: Transition, why: NewMember, template: "initial heartbeat received assignment"},
 		{kind: Assigned, template: "new group session begun"},
 		{kind: Leaving, why: Closed, template: "leaving group", needs: "member_id"},
 		{kind: Leaving, why: Closed, template: "leaving next-gen group"},

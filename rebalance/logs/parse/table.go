@@ -85,7 +85,7 @@ func (t *Table) readRow(e *entry, id int) *Message {
 	if m.Stamp.Detail == NoTime {
 		m.Stamp = t.fieldStamp(map[string]string{"time": cmp.Or(e.field("time"), e.field("ts"))})
 	}
-	for _, text := range []*string{&m.Origin, &m.Group, &m.Client, &m.Member, &m.Instance, &m.Host, &m.Assignor, &m.Partition} {
+	for _, text := range []*string{&m.Origin, &m.Group, &m.Client, &m.Member, &m.Instance, &m.Host, &m.Assignor, &m.Partition, &m.Hash} {
 		*text = name(*text)
 	}
 	return m
@@ -98,7 +98,8 @@ func satisfies(e *entry, start int, needs string, java bool) bool {
 	case "no prefix":
 		return !java
 	}
-	return java && needs == "group" || e.has(needs) && !endsInProse(e.text[:start])
+	_, has := e.lookup(needs)
+	return java && needs == "group" || has && !endsInProse(e.text[:start])
 }
 
 // endsInProse tells "user joined" from the message "joined" after a level or a logger's name.
@@ -136,6 +137,8 @@ func (t *Table) fill(m *Message, holes, values []string) {
 			m.Host = value
 		case "assignor":
 			m.Assignor = value
+		case "hash":
+			m.Hash = value
 		case "generation":
 			m.Generation = number(value)
 		case "count":
@@ -230,6 +233,7 @@ func (t *Table) readFields(m *Message, e *entry) {
 	if m.Generation < 0 {
 		m.Generation = number(e.field("generation"))
 	}
+	m.Revokes = m.Kind == Assigned && strings.ContainsAny(e.field("lost"), "0123456789")
 	if m.Kind == Synced {
 		m.Took = time.Duration(max(0, number(e.field("duration")))) * time.Millisecond
 	}
