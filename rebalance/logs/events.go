@@ -91,7 +91,7 @@ func (s *speaker) brokerEvents(m *parse.Message, e rebalance.Event) []rebalance.
 func (s *speaker) clientEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
 	e.Source, e.Assignor = rebalance.ClientLog, m.Assignor
 	// Most lines name no member, but are about the last one named.
-	if m.Kind == parse.Subscribed || m.Why == parse.NewMember || m.Kind == parse.Started && s.standing != outside {
+	if m.Kind == parse.Subscribed || m.Why == parse.NewMember || m.Kind == parse.Started && s.standing != outside || m.Kind == parse.Joined {
 		s.memberID = ""
 	}
 	s.memberID = cmp.Or(m.Member, s.memberID)
@@ -212,6 +212,7 @@ func (s *speaker) progressEvents(m *parse.Message, e rebalance.Event) []rebalanc
 			return as(e, rebalance.Synced)
 		}
 		events := as(e, rebalance.Started, rebalance.Joined, rebalance.Synced)
+		events[0].Member.ID = "" // it may have had another then
 		if !e.At.IsZero() {
 			events[0].At = e.At.Add(-m.Took)
 		}

@@ -97,9 +97,11 @@ func TestEachFailureCountsOnce(t *testing.T) {
 		java + "Asynchronous auto-commit of offsets {t-0=OffsetAndMetadata{offset=1}} failed: Commit cannot be completed since the group has already rebalanced\n" +
 		"Commit failed for {t-0=OffsetAndMetadata{offset=1}}\n"
 	franz := "[WARN] unable to commit offset for topic partition; group: orders, topic: t, partition: %d, error_code: 25\n"
-	group := newRig(t, Source{Path: "*"}).read(false, failure+failure+
+	r := newRig(t, Source{Path: "*"})
+	r.read(false, fmt.Sprintf(franz+franz, 0, 1))
+	r.SetTime(r.start.Add(time.Minute))
+	group := r.read(false, failure+failure+
 		java+"Lost previously assigned partitions t-0, t-1\norders: partitions lost: [t-0, t-1]\n"+
-		fmt.Sprintf(franz+franz, 0, 1)+
 		java+"Fetch position x is out of range for partition t-0, resetting offset\n"+
 		java+"Fetch position x is out of range for partition t-1, resetting offset\n"+
 		java+"Resetting offset for partition t-1 to position x\n").Group("orders")
