@@ -58,6 +58,7 @@ func Catalogue() []Section {
 		{"Groups", groupFamilies()},
 		{"Offsets", offsetFamilies()},
 		{"Lateness", latenessFamilies()},
+		{"Rebalances", rebalanceFamilies()},
 		{"Logs", logFamilies()},
 		{"Advice", adviceFamilies()},
 		{"The exporter", healthFamilies()},

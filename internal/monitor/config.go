@@ -25,6 +25,7 @@ type Config struct {
 	Detail         view.Detail
 	MaxSeries      int
 	Lateness       Lateness
+	Rebalances     Rebalances
 	Logs           []logs.Source
 }
 

@@ -77,7 +77,18 @@ func (m *Monitor) addAreas() error {
 	if err != nil {
 		return err
 	}
-	m.areas = []area{late, newAdvising(m)}
+	folding, err := newRebalances(m, m.config.Rebalances)
+	if err != nil {
+		return err
+	}
+	m.areas = []area{folding, late, newAdvising(m)}
+	if len(m.config.Logs) > 0 {
+		reading, err := newLogReading(m, m.config.Logs, folding)
+		if err != nil {
+			return err
+		}
+		m.areas = append(m.areas, reading)
+	}
 	return nil
 }
 
@@ -86,7 +97,7 @@ func (m *Monitor) View() *view.Cluster { return m.view.Load() }
 
 // Polled reports whether the first poll has ended and been published, whatever its outcome.
 func (m *Monitor) Polled() bool {
-	const first = uint32(view.Offsets | view.Lateness)
+	const first = uint32(view.Offsets | view.Lateness | view.Rebalances)
 	return m.published.Load()&first == first
 }
 
