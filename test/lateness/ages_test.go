@@ -142,6 +142,9 @@ func compare(t *testing.T, reports []*lagcalc.Report, w *writer, records []*kgo.
 	for _, report := range reports {
 		for i, group := range report.Snapshot.Groups {
 			k := slices.IndexFunc(group.Topics, func(t snapshot.GroupTopic) bool { return t.Topic.Name == w.topic })
+			if k < 0 { // a right that was just granted can miss the first poll
+				continue
+			}
 			got, commit, read := report.Groups[i].Topics[k].Partitions[0], group.Topics[k].Positions[0].Commit, group.Topics[k].Topic.Partitions[0]
 			if sources[got.Source]++; !got.Source.Known() || got.Source == lagcalc.Carried {
 				continue
