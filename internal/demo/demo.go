@@ -44,7 +44,6 @@ type Cluster struct {
 func Start(ctx context.Context, network Network) (*Cluster, error) {
 	fake, err := kfake.NewCluster(kfake.NumBrokers(3), kfake.ListenFn(network.Listen), kfake.BrokerConfigs(map[string]string{
 		"group.consumer.heartbeat.interval.ms": "1000",
-		"group.consumer.session.timeout.ms":    "45000",
 		"offsets.retention.minutes":            "720",
 		// Only a whole segment's memory is freed, and the default one holds 100 MiB.
 		"log.segment.bytes":      "16384",
@@ -63,12 +62,14 @@ func Start(ctx context.Context, network Network) (*Cluster, error) {
 	for _, script := range c.scripts() {
 		c.running.Go(func() { script(ctx) })
 	}
+	// The groups form meanwhile, so the exporter meets them as it would in a running cluster.
+	pause(ctx, time.Second)
 	return c, nil
 }
 
 func (c *Cluster) scripts() []func(context.Context) {
 	return []func(context.Context){
-		c.traffic,
+		c.traffic, c.newJournal().run,
 		c.fallBehindAndCatchUp, c.poisonPill, c.stop, c.loseData, c.neverCommit, c.replay,
 		c.periodicJob, c.shareGroup, c.markersOnly, c.openTransaction,
 		c.rollingDeploy, c.crashLoop, c.pollTimeout, c.stuckRebalance, c.staticMembers, c.resubscribe, c.addPartitions,

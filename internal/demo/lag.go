@@ -62,7 +62,7 @@ func (c *Cluster) replay(ctx context.Context) {
 	indexer := c.service("search-indexer", "orders", kgo.ServerSideBalancer())
 	admin := kadm.NewClient(c.producer)
 	first := indexer.start(ctx, "search-indexer-1")
-	for steady := 6 * time.Second; pause(ctx, steady); steady = time.Minute {
+	for steady := 12 * time.Second; pause(ctx, steady); steady = time.Minute {
 		first.close()
 		// Only the demo's end makes these fail.
 		if starts, err := admin.ListOffsetsAfterMilli(ctx, time.Now().Add(-past).UnixMilli(), "orders"); err == nil {

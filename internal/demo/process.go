@@ -17,6 +17,8 @@ const (
 	sessionTimeout  = 6 * time.Second
 	maxPollInterval = 15 * time.Second
 	maxPollRecords  = 10
+	// heartbeat is out of step with the scripts, or members would hear of each rebalance at once.
+	heartbeat = 1700 * time.Millisecond
 )
 
 // service is an application that consumes as a group.
@@ -31,7 +33,7 @@ type service struct {
 func (c *Cluster) service(group, topic string, options ...kgo.Opt) service {
 	return service{cluster: c, group: group, options: append([]kgo.Opt{
 		kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.ConsumeStartOffset(kgo.NewOffset().AtEnd()),
-		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), kgo.HeartbeatInterval(time.Second),
+		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), kgo.HeartbeatInterval(heartbeat),
 		kgo.SessionTimeout(sessionTimeout), kgo.RebalanceTimeout(maxPollInterval), kgo.AutoCommitInterval(time.Second),
 		kgo.FetchMaxPartitionBytes(512), // so that a backlog is worked off on all partitions at once
 	}, options...)}

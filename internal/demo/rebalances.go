@@ -50,11 +50,11 @@ func (c *Cluster) pollTimeout(ctx context.Context) {
 	resizer.start(ctx, "image-resizer-1")
 	for ctx.Err() == nil {
 		slow := resizer.start(ctx, "image-resizer-2")
-		pause(ctx, 10*time.Second)
+		pause(ctx, 7*time.Second)
 		slow.hang(time.Hour)
 		pause(ctx, maxPollInterval)
 		_ = slow.LeaveGroupContext(ctx) // if this fails, the session times out instead
-		pause(ctx, 4*time.Second)
+		pause(ctx, 3*time.Second)
 		slow.kill()
 	}
 }
@@ -75,7 +75,7 @@ func (c *Cluster) stuckRebalance(ctx context.Context) {
 
 // staticMembers restart without a rebalance, though one stays away too long and is once started twice.
 func (c *Cluster) staticMembers(ctx context.Context) {
-	sessions := c.service("session-store", "orders", kgo.ServerSideBalancer())
+	sessions := c.service("session-store", "orders", kgo.Balancers(forgetful{kgo.RangeBalancer()}), kgo.SessionTimeout(45*time.Second))
 	sessions.start(ctx, "session-store-0", kgo.InstanceID("session-store-0"))
 	restarting := kgo.InstanceID("session-store-1")
 	p := sessions.start(ctx, "session-store-1", restarting)
@@ -85,9 +85,21 @@ func (c *Cluster) staticMembers(ctx context.Context) {
 		p = sessions.start(ctx, "session-store-1", restarting)
 		pause(ctx, 6*time.Second)
 		twin := sessions.start(ctx, "session-store-1-twin", restarting)
-		pause(ctx, 3*time.Second)
+		pause(ctx, 4*time.Second)
+		// The twin has fenced it, and its supervisor starts it again.
+		p.kill()
+		p = sessions.start(ctx, "session-store-1", restarting)
+		pause(ctx, 4*time.Second)
 		twin.kill()
 	}
+}
+
+// forgetful joins without naming its generation. kfake, unlike Kafka, rebalances
+// when a restarted static member's metadata differs from its predecessor's.
+type forgetful struct{ kgo.GroupBalancer }
+
+func (f forgetful) JoinGroupMetadata(topics []string, _ map[string][]int32, _ int32) []byte {
+	return f.GroupBalancer.JoinGroupMetadata(topics, nil, -1)
 }
 
 // resubscribe reads a second topic for a while, and leaves its commits behind.

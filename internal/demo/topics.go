@@ -39,6 +39,7 @@ func topics() []topic {
 		{name: "campaigns", partitions: 1, rate: 2, retention: retention},
 		{name: "countries", partitions: 1, retention: forever},
 		{name: LogTopic, partitions: 1, retention: time.Minute},
+		{name: offsetsTopic, partitions: 1, retention: time.Minute},
 	}
 }
 
@@ -64,7 +65,10 @@ func trafficAt(at time.Time) []*kgo.Record {
 func (c *Cluster) createPast(ctx context.Context) error {
 	now := time.Now()
 	for _, t := range topics() {
-		settings := map[string]string{"retention.ms": strconv.FormatInt(t.retention.Milliseconds(), 10)}
+		settings := map[string]string{
+			"retention.ms":      strconv.FormatInt(t.retention.Milliseconds(), 10),
+			"kfake.is_internal": strconv.FormatBool(t.name == offsetsTopic),
+		}
 		if err := c.fake.CreateTopic(t.name, t.partitions, settings); err != nil {
 			return err
 		}
