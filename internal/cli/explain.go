@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"lagscope/internal/explain"
+	"lagscope/internal/terminal"
 )
 
 func defineExplain(app *kingpin.Application) action {
@@ -30,7 +31,7 @@ func defineExplain(app *kingpin.Application) action {
 		case err != nil:
 			return err
 		case *output == "json":
-			err = errors.Join(result.WriteJSON(streams.Out), result.WriteHints(streams.Err))
+			err = errors.Join(terminal.JSON(streams.Out, result.Rebalances), result.WriteHints(streams.Err))
 		default:
 			err = result.WriteText(streams.Out)
 		}

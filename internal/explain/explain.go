@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"lagscope/internal/advice"
 	"lagscope/rebalance"
 	"lagscope/rebalance/logs"
 )
@@ -39,7 +40,8 @@ type Result struct {
 	// Rebalances is oldest first. Group is empty where no line names one.
 	Rebalances []*rebalance.Rebalance
 	// Logs has one source for each file, and each group's counts and settings.
-	Logs *logs.Report
+	Logs   *logs.Report
+	Advice *advice.Report
 }
 
 // Read reads files, or standard input for "-" or none. A file that cannot be
@@ -69,7 +71,8 @@ func Read(ctx context.Context, files []string, options Options) (*Result, error)
 			reader.SetStatus(i, 0, []string{fmt.Sprintf("%s: %v", source.Path, err)})
 		}
 	}
-	return &Result{fold.Flush(), reader.Report()}, nil
+	rebalances, logged := fold.Flush(), reader.Report()
+	return &Result{rebalances, logged, advice.FromLogs(rebalances, logged)}, nil
 }
 
 func sourcesOf(files []string, options Options) []logs.Source {

@@ -8,12 +8,15 @@ import (
 	"strconv"
 	"strings"
 
+	"lagscope/internal/advice"
+	"lagscope/internal/human"
+	"lagscope/internal/terminal"
 	"lagscope/rebalance"
 	"lagscope/rebalance/logs"
 )
 
-// ByGroup has an entry for each group with a rebalance, a count or settings.
-func (r *Result) ByGroup() map[string][]*rebalance.Rebalance {
+// byGroup has an entry for each group with a rebalance, a count or settings.
+func (r *Result) byGroup() map[string][]*rebalance.Rebalance {
 	groups := map[string][]*rebalance.Rebalance{}
 	for _, group := range r.Logs.Groups {
 		groups[group.Name] = nil
@@ -25,16 +28,21 @@ func (r *Result) ByGroup() map[string][]*rebalance.Rebalance {
 }
 
 func (r *Result) summary(p *page) {
-	groups := r.ByGroup()
+	groups := r.byGroup()
+	findings := map[string][]advice.Finding{}
+	for _, group := range r.Advice.Groups {
+		findings[group.Name] = group.Findings
+	}
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		p.paragraph()
-		p.row("Group " + cmp.Or(name, noGroup) + ": " + count(len(groups[name]), "rebalance") + timeSpent(groups[name]))
+		p.row("Group " + cmp.Or(name, noGroup) + ": " + human.Plural(len(groups[name]), "rebalance") + timeSpent(groups[name]))
 		causes(p, groups[name])
 		if logged := r.Logs.Group(name); logged != nil {
 			if harm := harmDone(logged); harm != "" {
 				p.row("  Also logged: " + harm + ".")
 			}
 		}
+		terminal.Advice(p.table, findings[name])
 	}
 }
 
@@ -120,7 +128,7 @@ func nonZero(numbers []uint64, things ...string) string {
 	var parts []string
 	for i, number := range numbers {
 		if number > 0 {
-			parts = append(parts, count(number, things[i]))
+			parts = append(parts, human.Plural(number, things[i]))
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -129,8 +137,6 @@ func nonZero(numbers []uint64, things ...string) string {
 func (r *Result) totals() (total logs.SourceReport) {
 	for _, source := range r.Logs.Sources {
 		total.Read, total.Matched = total.Read+source.Read, total.Matched+source.Matched
-		total.Dropped.TooLong += source.Dropped.TooLong
-		total.Dropped.Binary += source.Dropped.Binary
 		if source.Read > 0 || len(source.Problems) == 0 {
 			total.Files++
 		}
@@ -144,7 +150,7 @@ func (r *Result) inputs(p *page) {
 		return
 	}
 	p.paragraph()
-	p.row(fmt.Sprintf("Read %s of %s; %d recognised.", count(total.Read, "line"), count(total.Files, "file"), total.Matched))
+	p.row(fmt.Sprintf("Read %s of %s; %s recognised.", human.Plural(total.Read, "line"), human.Plural(total.Files, "file"), human.Count(total.Matched)))
 }
 
 func (r *Result) hints(p *page) {

@@ -3,43 +3,21 @@ package explain
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode/utf16"
 
 	"lagscope/internal/printable"
-	"lagscope/rebalance"
+	"lagscope/internal/report"
 )
 
 const (
 	noValue = "-"
 	noGroup = "(not named)"
 )
-
-// WriteJSON writes the rebalances as the API does.
-func (r *Result) WriteJSON(out io.Writer) error {
-	text, err := json.MarshalIndent(r.Rebalances, "", "  ")
-	if err != nil {
-		return err
-	}
-	// JSON allows characters that a terminal would obey, such as U+009B.
-	buffered := bufio.NewWriter(out)
-	for _, char := range string(text) + "\n" {
-		if char == '\n' || strconv.IsGraphic(char) {
-			_, _ = buffered.WriteRune(char) // Flush reports it
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, char) {
-			_, _ = fmt.Fprintf(buffered, `\u%04x`, unit)
-		}
-	}
-	return buffered.Flush()
-}
 
 // WriteText writes the timeline, a summary of each group, and what was read.
 func (r *Result) WriteText(out io.Writer) error {
@@ -105,7 +83,7 @@ func (r *Result) timeline(p *page) {
 		if len(b.Evidence) > 0 {
 			evidence = fmt.Sprintf("%s:%d", b.Evidence[0].File, b.Evidence[0].Line)
 		}
-		p.row(clock(b.Time()), cmp.Or(b.Group, noGroup), generation, string(b.Cause), cmp.Or(culprit(b.Member), noValue), duration, evidence)
+		p.row(clock(b.Time()), cmp.Or(b.Group, noGroup), generation, string(b.Cause), cmp.Or(report.Who(b.Member), noValue), duration, evidence)
 	}
 }
 
@@ -123,22 +101,4 @@ func seconds(value float64) string {
 		return duration.Round(time.Millisecond).String()
 	}
 	return duration.Round(100 * time.Millisecond).String()
-}
-
-func culprit(member rebalance.Member) string {
-	name := cmp.Or(member.ClientID, member.InstanceID, member.ID)
-	if member.InstanceID != "" && member.InstanceID != name {
-		name += " (instance " + member.InstanceID + ")"
-	}
-	if member.Host != "" {
-		name += " on " + strings.TrimPrefix(member.Host, "/")
-	}
-	return name
-}
-
-func count[Number int | uint64](n Number, thing string) string {
-	if n != 1 {
-		thing += "s"
-	}
-	return fmt.Sprintf("%d %s", n, thing)
 }
