@@ -150,12 +150,12 @@ func (e *entry) lookup(key string) (value string, ok bool) {
 			value, _ = strconv.Unquote(quoted)
 			return value, true
 		}
-		return before(value, " ", "\n"), true
+		return before(value, " ", "\t", "\r", "\n"), true
 	}
 	if _, value, ok = strings.Cut(e.text, "; "+key+": "); !ok {
 		_, value, ok = strings.Cut(e.text, ", "+key+": ")
 	}
-	return before(value, ", ", "\n"), ok
+	return strings.TrimSpace(before(value, ", ", "\n")), ok
 }
 
 func (e *entry) field(key string) string {

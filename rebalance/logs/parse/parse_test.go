@@ -61,13 +61,16 @@ func layouts() map[string]func(string) string {
 		return `{"log":` + quote(m+"\n") + `,"stream":"stdout","time":"2024-03-04T05:06:07.089Z"}`
 	}
 	return map[string]func(string) string{
-		"Spring Boot": boot,
-		"CRLF":        func(m string) string { return boot(m) + "\r" },
-		"BOM":         func(m string) string { return "\ufeff" + docker(m) },
-		"colours":     func(m string) string { return "\x1b[2m2024-03-04T05:06:07.089Z\x1b[0;39m \x1b[32m" + m + "\x1b[0m" },
-		"Compose":     func(m string) string { return "\x1b[36mshop-1  |\x1b[0m " + logstash(m) },
-		"syslog":      func(m string) string { return "Mar  4 14:06:07 host shop[1]: " + boot(m) },
-		"JSON":        logstash,
+		"Spring Boot":    boot,
+		"CRLF":           func(m string) string { return boot(m) + "\r" },
+		"CR":             func(m string) string { return "2001-01-01T00:00:00Z other\r" + boot(m) + "\rother" },
+		"pasted":         func(m string) string { return strings.ReplaceAll(boot(m), " ", "\u00a0") + "  " },
+		"CRLF in Docker": func(m string) string { return docker(m + "\r") },
+		"BOM":            func(m string) string { return "\ufeff" + docker(m) },
+		"colours":        func(m string) string { return "\x1b[2m2024-03-04T05:06:07.089Z\x1b[0;39m \x1b[32m" + m + "\x1b[0m" },
+		"Compose":        func(m string) string { return "\x1b[36mshop-1  |\x1b[0m " + logstash(m) },
+		"syslog":         func(m string) string { return "Mar  4 14:06:07 host shop[1]: " + boot(m) },
+		"JSON":           logstash,
 		"Log4j JSON": func(m string) string {
 			return `{"instant":{"epochSecond":1709528767,"nanoOfSecond":89000000},"message":` + quote(m) + `}`
 		},

@@ -158,16 +158,34 @@ func (s *Scanner) join(line []byte) {
 }
 
 func (s *Scanner) scan(line []byte) {
-	if s.found = s.table.finder.find(line, s.found[:0]); len(s.found) > 0 {
-		slices.Sort(s.found)
-		if message := s.table.read(string(line), s.found); message != nil {
-			if message.Stamp.Detail == NoTime && bytes.Contains(s.previous, []byte("M org.apache.kafka")) {
-				message.Stamp = s.table.dates.read(string(s.previous))
-			}
-			message.Line = s.line
-			s.counts.Matched++
-			s.emit(message)
+	// An excerpt that has been through a chat or a wiki has no-break spaces.
+	if noBreak := []byte("\u00a0"); bytes.Contains(line, noBreak) {
+		line = bytes.ReplaceAll(line, noBreak, []byte(" "))
+	}
+	s.found = s.table.finder.find(line, s.found[:0])
+	switch {
+	case len(s.found) == 0:
+	case bytes.IndexByte(line, '\r') >= 0:
+		for part := range bytes.SplitSeq(line, []byte("\r")) {
+			s.scan(part)
 		}
+	default:
+		s.read(line)
 	}
 	s.previous = line
+}
+
+func (s *Scanner) read(line []byte) {
+	slices.Sort(s.found)
+	message := s.table.read(string(line), s.found)
+	if message == nil {
+		return
+	}
+	header := s.previous[:min(len(s.previous), len(s.kept))]
+	if message.Stamp.Detail == NoTime && bytes.Contains(header, []byte("M org.apache.kafka")) {
+		message.Stamp = s.table.dates.read(string(header))
+	}
+	message.Line = s.line
+	s.counts.Matched++
+	s.emit(message)
 }

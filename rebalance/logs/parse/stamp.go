@@ -155,7 +155,7 @@ func (d dateLayouts) readDate(before string) Stamp {
 }
 
 func cutFraction(text string) (fraction time.Duration, rest string) {
-	if len(text) < 2 || !strings.Contains(".,:", text[:1]) || !isDigit(text[1]) {
+	if len(text) < 2 || !strings.ContainsAny(text[:1], ".,:") || !isDigit(text[1]) {
 		return 0, text
 	}
 	digits := leadingDigits(text[1:])

@@ -74,7 +74,7 @@ func openEnded(hole, rest string) string {
 	if hole == "reason" || hole == "partitions" {
 		return rest
 	}
-	if end := strings.IndexAny(rest, " \t\n\""); end >= 0 {
+	if end := strings.IndexAny(rest, " \t\r\n\""); end >= 0 {
 		rest = rest[:end]
 	}
 	return strings.TrimRight(rest, ".,;:")
