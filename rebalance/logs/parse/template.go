@@ -62,7 +62,7 @@ func (t template) match(text string) (start int, values []string, ok bool) {
 		} else if values[i], rest, ok = strings.Cut(rest, next); !ok {
 			return 0, nil, false
 		}
-		if t.holes[i] == "generation" && leadingDigits(strings.TrimPrefix(values[i], "-")) == "" {
+		if t.holes[i] == "group" && values[i] == "" || t.holes[i] == "generation" && leadingDigits(strings.TrimPrefix(values[i], "-")) == "" {
 			return 0, nil, false
 		}
 	}
