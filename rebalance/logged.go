@@ -3,6 +3,8 @@ package rebalance
 import (
 	"slices"
 	"time"
+
+	"lagscope/collector/snapshot"
 )
 
 const (
@@ -25,6 +27,8 @@ type log struct {
 	// generation is the last that it named; member is false once it has left that behind.
 	generation int32
 	member     bool
+	// classic is true once it has logged a join phase. A KIP-848 member skips epochs in silence.
+	classic bool
 	// hint is a cause that waits for something to explain.
 	hint  claim
 	heard time.Time
@@ -132,17 +136,23 @@ func (g *group) brokerSaid(w *log, e *Event) {
 	opening := !a.numbered()
 	a.number(e.Generation)
 	g.hear(a, e)
+	// In a KIP-848 group, a classic member "joins" each time it is to change partitions.
+	a.doubtful = !a.numbered() && !slices.ContainsFunc(a.claims, func(c claim) bool { return c.cause.Departure() })
 	switch e.Kind {
 	case Started:
 		if a.open = true; opening {
 			a.start, a.followUp = e.At, e.FollowUp
+		}
+		// A leader's rejoining is logged in the same words whatever made it.
+		if opening && e.Vague && e.Cause == MetadataChanged {
+			a.followUp = max(a.followUp, MaybeFollowUp)
 		}
 	case Joined:
 		a.open, a.joined = true, true
 	case Synced:
 		a.open, a.end = false, e.At
 	case EpochBumped:
-		a.start, a.kind = e.At, "consumer"
+		a.start, a.kind = e.At, snapshot.Consumer
 	default:
 		a.start = earlier(a.start, e.At)
 	}
@@ -151,6 +161,8 @@ func (g *group) brokerSaid(w *log, e *Event) {
 func continuesBroker(a *account, e *Event) bool {
 	switch {
 	case a == nil:
+		return false
+	case a.doubtful && a.arrival() && (e.Kind == Arrived || e.Kind == Departed):
 		return false
 	case !a.numbered():
 		return within(sameBreath/2, a.to, e.At) || (e.Kind == Joined || e.Kind == Synced) && within(maxRound, a.to, e.At)
@@ -193,8 +205,10 @@ func (g *group) clientSaid(w *log, e *Event) {
 	}
 }
 
-func (a *account) arrival() bool {
-	return slices.ContainsFunc(a.claims, func(c claim) bool { return c.cause == MemberJoined })
+func (a *account) arrival() bool { return a.says(MemberJoined) }
+
+func (a *account) says(cause Cause) bool {
+	return slices.ContainsFunc(a.claims, func(c claim) bool { return c.cause == cause })
 }
 
 // clientRound adds a line to the client's open round, or to a new one.
@@ -205,7 +219,7 @@ func (g *group) clientRound(w *log, e *Event) *account {
 			a.open = false
 		}
 		a = g.newLogged(w, e)
-		if w.last = a; w.member && w.generation > 0 {
+		if w.last = a; w.member && w.generation > 0 && (w.classic || e.At.IsZero()) {
 			a.guess = w.generation + 1
 		}
 		if e.Kind == Started || e.Kind == Arrived || e.Kind == Departed {
@@ -246,6 +260,10 @@ func (g *group) clientDeparted(w *log, e *Event) {
 
 func (g *group) clientProgressed(w *log, e *Event) {
 	last := w.last
+	w.classic = w.classic || e.Kind == Joined
+	if last != nil && e.Kind == Synced && e.Generation > 0 && !last.numbered() && !last.end.IsZero() && within(sameBreath, last.to, e.At) {
+		last.open = true // a KIP-848 member takes up its partitions before it names the epoch
+	}
 	idle := last == nil || !last.open
 	switch {
 	case e.Generation > 0 && e.Generation == w.generation && (idle || !last.numbered()) && (w.member || e.Member.InstanceID != ""):
@@ -272,6 +290,7 @@ func (g *group) clientProgressed(w *log, e *Event) {
 		a.claims[i].member = e.Member.completedBy(a.claims[i].member)
 	}
 	a.number(e.Generation)
+	a.trails = !w.classic && !a.arrival()
 	a.joined, w.member, w.parting, w.hint = true, true, nil, claim{}
 	if e.Generation > 0 {
 		w.generation = e.Generation

@@ -11,8 +11,6 @@ const (
 	clockSlack = 750 * time.Millisecond
 	// noticeDelay is how long a group's other members may take to notice that one has gone.
 	noticeDelay = 10 * time.Second
-	// followUpGap is the longest gap before a round that only might be a follow-up.
-	followUpGap = 4 * time.Second
 	// neighbours is how many episodes on each side are searched for a departed member.
 	neighbours = 8
 	// maxSpan is how many of an account's generations are indexed.
@@ -70,7 +68,7 @@ func (g *group) merge() []*episode {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(width(a), width(b)), a.from.Compare(b.from))
 	})
 	for _, a := range accounts {
-		if !m.place(a) && g.mayLead(a) && (!a.doubtful || len(m.timed)+len(m.timeless) == 0) {
+		if !m.place(a) && g.mayLead(a) && m.distinct(a) {
 			m.found(a)
 		}
 	}
@@ -84,6 +82,15 @@ func width(a *account) int32 {
 		return a.last - a.first
 	}
 	return 0
+}
+
+// distinct reports whether an account that was not placed is surely of a rebalance of its own.
+func (m *merger) distinct(a *account) bool {
+	if a.doubtful {
+		return len(m.timed)+len(m.timeless) == 0
+	}
+	// With neither a time nor a number it could be any of those that a broker logged.
+	return a.numbered() || !a.from.IsZero() || len(m.timed) == 0 || m.timed[0].lead().source != BrokerLog
 }
 
 func (m *merger) found(a *account) {
@@ -149,7 +156,7 @@ func (m *merger) place(a *account) bool {
 	case a.source == OffsetsTopic:
 	case a.described():
 		return m.spread(a)
-	case a.parting, a.source == BrokerLog && !a.numbered():
+	case a.parting, a.source == BrokerLog && !a.numbered() && !a.doubtful:
 		e = m.ofDeparture(a)
 	default:
 		e = m.ofRound(a)
@@ -209,6 +216,9 @@ func (m *merger) ofGeneration(a *account, generation int32) *episode {
 }
 
 func (m *merger) ofRound(a *account) *episode {
+	if next := m.ofGeneration(a, a.last+1); a.trails && a.numbered() && next != nil && !a.from.IsZero() && !next.from.After(a.from) {
+		return next
+	}
 	for _, generation := range []int32{a.first, a.last, a.guess} {
 		if e := m.ofGeneration(a, generation); e != nil && (generation != a.guess || !a.numbered() || generation == a.first) {
 			return e
@@ -245,7 +255,7 @@ func (m *merger) ofDeparture(a *account) *episode {
 	if e := nearest(a, near, func(e *episode) bool { return inOrder(e) && gap(a, e) <= maxRound && e.names(said) }); e != nil {
 		return e
 	}
-	if e := m.ofGeneration(a, a.guess); e != nil && !e.knowsMembers() {
+	if e := m.ofGeneration(a, a.guess); e != nil && (!e.knowsMembers() || e.names(said)) {
 		return e
 	}
 	return nearest(a, near, func(e *episode) bool {
@@ -287,69 +297,4 @@ func (e *episode) knowsMembers() bool {
 func (e *episode) returnOf(parting *account) bool {
 	earliest := slices.MinFunc(e.accounts, func(a, b *account) int { return a.from.Compare(b.from) })
 	return earliest.speaker == parting.speaker && earliest.from.After(parting.from)
-}
-
-// chain joins each follow-up round to the rebalance that it finishes. The
-// offsets topic and the describes have done that themselves; logs have not.
-func (g *group) chain(episodes []*episode) []*episode {
-	chained := episodes[:0]
-	for _, e := range episodes {
-		if len(chained) == 0 {
-			chained = append(chained, e)
-			continue
-		}
-		previous := chained[len(chained)-1]
-		if !e.lead().logged() || !g.continues(previous, e) {
-			e.after = previous.to
-			chained = append(chained, e)
-			continue
-		}
-		previous.accounts = append(previous.accounts, e.accounts...)
-		previous.shared = append(previous.shared, e.shared...)
-		previous.last, previous.to = max(previous.last, e.last), later(previous.to, e.to)
-	}
-	return chained
-}
-
-func (g *group) continues(previous, e *episode) bool {
-	if previous.last > 0 && e.first > 0 && e.first != previous.last+1 || previous.lead().source == OffsetsTopic {
-		return false
-	}
-	var said FollowUp
-	var explained bool
-	for _, a := range e.accounts {
-		if a.first <= e.first {
-			said = max(said, a.followUp)
-		}
-		explained = explained || len(a.claims) > 0
-	}
-	if said == IsFollowUp {
-		return within(maxRound, previous.to, e.from)
-	}
-	var watchedBoth bool
-	for _, a := range e.shared {
-		paused := slices.ContainsFunc(a.pauses, func(at time.Time) bool { return !at.Before(previous.to) && !at.After(e.to) })
-		if paused || a.watched && hasEpochs(a.kind) {
-			return true
-		}
-		watchedBoth = watchedBoth || a.watched
-	}
-	// With no word either way, a prompt and unexplained second round after a join is one.
-	scope := scopeOf(g.kind, g.assignor)
-	plausible := said == MaybeFollowUp && scope != Eager || scope == Incremental && !hasEpochs(g.kind)
-	return plausible && !explained && previous.last == previous.first && !previous.onlyDepartures() &&
-		(watchedBoth || within(followUpGap, previous.to, e.from))
-}
-
-func (e *episode) onlyDepartures() bool {
-	var departed bool
-	for _, a := range e.accounts {
-		for _, c := range a.claims {
-			if !c.cause.Departure() {
-				return false
-			}
-			departed = true
-		}
-	}
-	return departed
 }

@@ -27,10 +27,11 @@ func NewOffline() *Fold {
 // Flush returns every rebalance of an offline fold, oldest first, finished or
 // not. Lines whose group cannot be told make rebalances with an empty Group.
 func (f *Fold) Flush() []*Rebalance {
+	lost := f.losses()
 	for i := range f.homeless {
-		e := &f.homeless[i].event
-		if e.Group, _ = f.homeOf(e); e.Group == "" {
-			f.unplaced++
+		e, found := &f.homeless[i].event, false
+		if e.Group, found = f.homeOf(e); !found {
+			e.Group, _ = lost.groupOf(e)
 		}
 	}
 	for i := range f.homeless {

@@ -2,6 +2,7 @@ package rebalance
 
 import (
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -68,7 +69,7 @@ func (f *Fold) members() memberIndex {
 			}
 		}
 		for _, m := range g.names {
-			f.index.addMember(m, g)
+			f.index.addMember(g.complete(m), g)
 		}
 		for who := range g.logs {
 			f.index.addMember(Member{ClientID: who.client}, g)
@@ -99,38 +100,65 @@ func (f *Fold) homeOf(e *Event) (string, bool) {
 	return "", false
 }
 
-// loserOf finds the group of a client ID that many groups share, such as a
-// library's default: the only one that lost such a member at that time.
-func (f *Fold) loserOf(e *Event) (name string, found bool) {
-	if e.Kind != Departed || e.Member.ClientID == "" {
+// loss is a member's going, as the cluster or a broker saw it.
+type loss struct {
+	at     time.Time
+	member Member
+	group  *group
+}
+
+// losses is ordered by time.
+type losses []loss
+
+func (f *Fold) losses() (all losses) {
+	for g := range f.active {
+		for _, a := range g.accounts {
+			for _, d := range a.departures {
+				all = append(all, loss{a.from, identify(&d.member), g})
+			}
+			for _, c := range a.claims {
+				if a.source == BrokerLog && c.cause.Departure() {
+					all = append(all, loss{c.at, g.complete(c.member), g})
+				}
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b loss) int { return a.at.Compare(b.at) })
+	return all
+}
+
+// groupOf places a departure whose client ID many groups share, such as a
+// library's default, in the only group that lost such a member at that time.
+func (all losses) groupOf(e *Event) (name string, found bool) {
+	if e.Kind != Departed {
 		return "", false
 	}
-	for g := range f.active {
-		lost := g.lost(e)
-		if lost && found {
+	i, _ := slices.BinarySearchFunc(all, e.At.Add(-sameBreath), func(l loss, at time.Time) int { return l.at.Compare(at) })
+	for _, l := range all[i:] {
+		switch {
+		case l.at.Sub(e.At) > placeDelay:
+			return name, found
+		case !l.member.mayBe(e.Member):
+		case found && name != l.group.name:
 			return "", false
-		}
-		if lost {
-			name, found = g.name, true
+		default:
+			name, found = l.group.name, true
 		}
 	}
 	return name, found
 }
 
-func (g *group) lost(e *Event) bool {
-	return slices.ContainsFunc(g.accounts, func(a *account) bool {
-		return within(sameBreath, a.to, e.At) && within(placeDelay, e.At, a.from) &&
-			slices.ContainsFunc(a.departures, func(d *departure) bool { return d.member.ClientID == e.Member.ClientID })
-	})
-}
-
 // rehouse places the lines that have waited, and gives up on those that have waited too long.
 func (f *Fold) rehouse() {
+	if len(f.homeless) == 0 {
+		return
+	}
+	lost := sync.OnceValue(f.losses)
 	f.homeless = slices.DeleteFunc(f.homeless, func(h homeless) bool {
 		name, found := f.homeOf(&h.event)
 		overdue := f.now.Sub(h.since) > placeDelay
 		if !found && f.now.Sub(h.since) > placeDelay/2 {
-			name, found = f.loserOf(&h.event)
+			name, found = lost().groupOf(&h.event)
 		}
 		if found {
 			h.event.Group = name
@@ -142,27 +170,34 @@ func (f *Fold) rehouse() {
 	})
 }
 
-// remember keeps what a line says of a member ID. A KIP-848 broker logs nothing else of a member.
+// remember keeps what a line says of a member, since a broker logs little more than its ID.
 func (g *group) remember(m Member) {
-	if m.ID == "" {
-		return
-	}
 	if g.names == nil || len(g.names) >= maxNames && !g.fold.offline {
 		g.names = map[string]Member{}
 	}
-	g.names[m.ID] = g.names[m.ID].completedBy(m)
+	if m.ID != "" {
+		g.names[m.ID] = g.names[m.ID].completedBy(m)
+	}
+	if m.InstanceID != "" {
+		g.names[m.InstanceID] = Member{InstanceID: m.InstanceID}
+	}
 	if g.fold.index != nil {
-		g.fold.index.addMember(m, g)
+		g.fold.index.addMember(g.complete(m), g)
 	}
 }
 
-// complete fills in a member from the logs' other lines, or from its ID.
+// complete fills in a member from the logs' other lines, or from its ID. That of a
+// classic member starts with its instance ID, or else its client ID.
 func (g *group) complete(m Member) Member {
 	m = m.completedBy(g.names[m.ID])
 	cut := len(m.ID) - uuidLength
-	// A static member's ID starts with its instance ID instead.
-	if m.ClientID == "" && m.InstanceID == "" && cut > 0 && m.ID[cut] == '-' && m.ID[cut+9] == '-' && m.ID[cut+24] == '-' {
-		m.ClientID = m.ID[:cut]
+	if cut <= 0 || m.ID[cut] != '-' || m.ID[cut+9] != '-' || m.ID[cut+24] != '-' || m.InstanceID != "" {
+		return m
+	}
+	if prefix := m.ID[:cut]; g.names[prefix].InstanceID == prefix {
+		m.InstanceID = prefix
+	} else if m.ClientID == "" {
+		m.ClientID = prefix
 	}
 	return m
 }

@@ -81,6 +81,10 @@ func (e *episode) startOf(start time.Time) period {
 	return period{start, start}
 }
 
+func seconds(d, precision time.Duration) *float64 {
+	return new(float64(d.Round(precision).Milliseconds()) / 1000)
+}
+
 func (g *group) summarize(e *episode) *Rebalance {
 	r := &Rebalance{Group: g.name, Basis: Inferred, Generation: e.last, Rounds: 1, Type: g.kind}
 	r.Start, r.End = e.times()
@@ -90,7 +94,7 @@ func (g *group) summarize(e *episode) *Rebalance {
 		r.End = time.Time{}
 	case !r.Start.IsZero() && !r.End.IsZero():
 		r.Start = earlier(r.Start, r.End)
-		r.Seconds = new(r.End.Sub(r.Start).Round(time.Millisecond).Seconds())
+		r.Seconds = seconds(r.End.Sub(r.Start), time.Millisecond)
 	case r.End.IsZero() && !e.lead().logged():
 		r.End = e.to // it had ended by then
 	}
@@ -155,7 +159,7 @@ func (g *group) addChanges(r *Rebalance, a *account, start period) {
 		cause := g.inferDeparture(d, start)
 		if r.Cause.Departure() && r.mayBe(identify(&d.member)) {
 			if cause = r.Cause; !d.activity.committed.IsZero() {
-				r.Silence = new(max(start.latest.Sub(d.activity.committed), 0).Round(tick).Seconds())
+				r.Silence = seconds(max(start.latest.Sub(d.activity.committed), 0), tick)
 			}
 		}
 		if !cause.Eviction() || d.kind == snapshot.Share {
