@@ -37,7 +37,9 @@ type account struct {
 
 type clusterFacts struct {
 	// watched is true if the state watch saw it, or for a record, would have had it lasted.
-	watched     bool
+	watched bool
+	// stretches has the periods for which the watch listed the group without a break.
+	stretches   []stretch
 	coordinator int32
 	before      *roster
 	// opening is what had changed when the members were first seen, at openedAt.
@@ -52,6 +54,9 @@ type clusterFacts struct {
 	pauses []time.Time
 	paused *roster
 }
+
+// stretch has a zero start if that was not seen.
+type stretch struct{ start, listed time.Time }
 
 type logFacts struct {
 	claims   []claim

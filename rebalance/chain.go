@@ -18,8 +18,8 @@ func (g *group) chain(episodes []*episode) []*episode {
 			continue
 		}
 		previous := chained[len(chained)-1]
-		if !e.lead().logged() || !g.continues(previous, e) {
-			e.after = previous.to
+		if e.lead().source == OffsetsTopic || !g.continues(previous, e) {
+			e.after, e.afterLog = previous.to, previous.lead().source == ClientLog
 			chained = append(chained, e)
 			continue
 		}
@@ -45,13 +45,19 @@ func (g *group) continues(previous, e *episode) bool {
 	if said == IsFollowUp {
 		return within(maxRound, previous.to, e.from)
 	}
+	if e.lead().described() {
+		return false
+	}
 	var watchedBoth bool
 	for _, a := range e.shared {
-		paused := slices.ContainsFunc(a.pauses, func(at time.Time) bool { return !at.Before(previous.to) && !at.After(e.to) })
-		if paused || a.watched && hasEpochs(a.kind) {
+		paused := slices.ContainsFunc(a.pauses, func(at time.Time) bool { return !at.Before(previous.to) && !at.After(e.from) })
+		unbroken := slices.ContainsFunc(a.stretches, func(s stretch) bool {
+			return s.start.Before(previous.to.Add(clockSlack/3)) && s.listed.After(e.from)
+		})
+		if paused || unbroken && hasEpochs(a.kind) {
 			return true
 		}
-		watchedBoth = watchedBoth || a.watched
+		watchedBoth = watchedBoth || unbroken
 	}
 	// With no word either way, a prompt and unexplained second round is one, if the first could have moved partitions.
 	scope, limit := scopeOf(g.kind, g.assignor), followUpGap
@@ -60,7 +66,7 @@ func (g *group) continues(previous, e *episode) bool {
 	} else if scope != Incremental {
 		limit = sameBreath
 	}
-	plausible := said == MaybeFollowUp && scope != Eager || scope == Incremental && !hasEpochs(g.kind)
+	plausible := said == MaybeFollowUp && scope != Eager || scope == Incremental && !hasEpochs(g.kind) && !g.statesFollowUps
 	return plausible && !explained && previous.last == previous.first && !previous.onlyDepartures() &&
 		(watchedBoth || within(limit, previous.to, e.from))
 }

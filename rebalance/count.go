@@ -41,7 +41,7 @@ func (g *group) mayLead(a *account) bool {
 		return false
 	case !g.inCluster:
 		return true
-	case g.fold.isLive(OffsetsTopic) && !a.from.Before(g.fold.live[OffsetsTopic]):
+	case g.fold.recordsCover(a.from):
 		return false // the records will show it, if it is one
 	}
 	// A static member also logs a join when it only takes its place again.
@@ -113,7 +113,7 @@ func (g *group) countable(e *episode) bool {
 	case lead.source == OffsetsTopic:
 		return true
 	case lead.described():
-		return !f.isLive(OffsetsTopic) || quiet >= recordsDelay
+		return !f.isLive(OffsetsTopic) && !e.afterLog || quiet >= recordsDelay
 	}
 	confirmed := slices.ContainsFunc(e.all(), func(a *account) bool { return a.described() && !a.open })
 	return quiet >= recordsDelay || confirmed && !f.isLive(OffsetsTopic)
@@ -209,10 +209,12 @@ func (g *group) expireOpen() {
 func (g *group) retire(episodes []*episode) {
 	now := g.fold.now
 	fate := map[*account]bool{} // true to keep
+	var keep bool
 	for i, e := range episodes {
 		old := now.Sub(e.heard()) > keepFor || len(episodes)-i > keepEpisodes
 		done := e.tally == nil && now.Sub(e.heard()) > keepFor || e.tally != nil && e.tally.settled
-		keep := !old || !done || e.open() && now.Sub(e.heard()) < maxRound
+		// They go oldest first, since the floor and the horizon shut out all that is older.
+		keep = keep || !old || !done || e.open() && now.Sub(e.heard()) < maxRound
 		if !keep {
 			g.floor, g.horizon = e.last, later(g.horizon, e.to)
 		}

@@ -50,7 +50,7 @@ func (g *group) listed(e *Event) {
 			w.open.paused, w.open.end = nil, time.Time{}
 			w.open.rounds++
 		}
-		w.open.cover(e.At)
+		w.open.watch(e)
 		w.open.heard = g.fold.now
 	case hasEpochs(e.Type):
 		if w.listing.At.IsZero() {
@@ -72,12 +72,44 @@ func (g *group) openDescribed(e *Event, coordinator int32) *account {
 		a.before, a.from = &roster{AssignmentKnown: true}, g.unbornAt
 	}
 	if e.Kind == Listed {
-		a.watched, a.start = true, between(e.After, e.At)
 		a.from = later(a.from, e.After)
+		a.watch(e)
 	}
 	a.cover(e.At)
+	// The records that tell of this are still to come, and will need to know what was before.
+	if g.records.current == nil && g.records.seed == nil && g.fold.recordsCover(a.from) {
+		g.records.seed = a.before
+	}
 	w.open = a
 	return a
+}
+
+// watch takes a listing.
+func (a *account) watch(e *Event) {
+	last := len(a.stretches) - 1
+	// A look begins a moment before its reply, so two in a row overlap.
+	if last < 0 || e.After.After(a.stretches[last].listed) && last < MaxListed {
+		a.stretches = append(a.stretches, stretch{start: between(e.After, e.At)})
+		last++
+	}
+	if !a.watched && a.rounds <= 1 && (a.to.IsZero() || !a.to.Before(e.After)) {
+		a.source, a.watched, a.start = StateWatch, true, a.stretches[0].start
+	}
+	a.stretches[last].listed = e.At
+	a.cover(e.At)
+}
+
+// listedDuring returns when the watch first listed the group in a period, if it did.
+func (a *account) listedDuring(after, until time.Time) (start time.Time, listed bool) {
+	for _, s := range a.stretches {
+		if s.listed.After(after) && s.start.Before(until) {
+			if s.start.IsZero() {
+				return s.start, true
+			}
+			return later(s.start, after), true
+		}
+	}
+	return start, false
 }
 
 func (g *group) described(e *Event) {
@@ -103,10 +135,16 @@ func (g *group) described(e *Event) {
 	if unsettled(r) {
 		return
 	}
-	if a.paused == nil && e.Source == StateWatch {
-		a.end = between(e.After, e.At)
+	withheld := withholds(a.before, r, g.fold.cluster)
+	if a.paused != nil && !withheld {
+		a.rounds++ // too short to be listed
 	}
-	if withholds(a.before, r, g.fold.cluster) {
+	if a.paused == nil || !withheld {
+		if a.end = (time.Time{}); e.Source == StateWatch {
+			a.end = between(e.After, e.At)
+		}
+	}
+	if withheld {
 		if a.paused == nil {
 			a.pause(frozen(r), r.At)
 		}

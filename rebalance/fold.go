@@ -101,6 +101,22 @@ func (f *Fold) isLive(source Source) bool {
 	return live
 }
 
+// recordsCover reports whether the offsets topic has been read without a break since a moment.
+func (f *Fold) recordsCover(from time.Time) bool {
+	return f.isLive(OffsetsTopic) && !from.Before(f.live[OffsetsTopic])
+}
+
+// Paused returns a coordinator's groups that wait for a follow-up round. That
+// may be too short to be listed, so they must be described until it has come.
+func (f *Fold) Paused(broker int32) (names []string) {
+	for g := range f.active {
+		if a := g.describes.open; a != nil && a.paused != nil && g.coordinator == broker {
+			names = append(names, g.name)
+		}
+	}
+	return names
+}
+
 // Skipped counts a record of the offsets topic that was not understood.
 func (f *Fold) Skipped() { f.skipped++ }
 

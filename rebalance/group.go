@@ -33,14 +33,16 @@ type group struct {
 	occupied    bool
 	seenAt      time.Time
 	emptiedAt   time.Time
-	moves       []claim
-	names       map[string]Member // what logs have said of each member ID
-	timeouts    map[string]Timeouts
-	usual       Timeouts
-	session     time.Duration
-	commits     map[string]*topicMarks
-	lastCommit  int64
-	statics     *statics
+	// statesFollowUps is true if its members say when a round is one.
+	statesFollowUps bool
+	moves           []claim
+	names           map[string]Member // what logs have said of each member ID
+	timeouts        map[string]Timeouts
+	usual           Timeouts
+	session         time.Duration
+	commits         map[string]*topicMarks
+	lastCommit      int64
+	statics         *statics
 
 	counters counters
 	history  []*tally

@@ -56,6 +56,7 @@ func (g *group) logged(e *Event) {
 		g.logs[who] = w
 	}
 	w.heard, g.dirty = g.fold.now, true
+	g.statesFollowUps = g.statesFollowUps || e.FollowUp == IsFollowUp
 	if e.Assignor != "" {
 		g.assignor = e.Assignor
 	}

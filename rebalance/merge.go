@@ -26,7 +26,9 @@ type episode struct {
 	from, to    time.Time
 	// after is the end of the episode before.
 	after time.Time
-	tally *tally
+	// afterLog is true if only clients saw that one, so that this may yet turn out to finish it.
+	afterLog bool
+	tally    *tally
 }
 
 func (e *episode) lead() *account { return e.accounts[0] }

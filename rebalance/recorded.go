@@ -1,6 +1,7 @@
 package rebalance
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,8 @@ type records struct {
 	// current follows the records, and settled is what it was before the open or
 	// next rebalance. They start from a description, and are nil if there was none.
 	current, settled *roster
+	// seed is the description to start from, where later ones have already replaced it.
+	seed *roster
 	// exact is true if current.Epoch is the coordinator's, not an estimate.
 	exact bool
 	// revoking has the members that are not done with their epoch's assignment.
@@ -68,7 +71,7 @@ func (g *group) seedRecords(e *Event) {
 	if open := g.describes.open; open != nil && open.before != nil && open.from.Before(e.At) {
 		seed = open.before
 	}
-	switch {
+	switch seed, w.seed = cmp.Or(w.seed, seed), nil; {
 	case seed != nil:
 		w.current, w.settled, w.exact = frozen(seed), frozen(seed), hasEpochs(seed.Type)
 	case g.born:

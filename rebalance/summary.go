@@ -30,53 +30,67 @@ func (e *episode) all() []*account { return slices.Concat(e.accounts, e.shared) 
 
 // bounds returns the first start and the last end that a source saw.
 func (e *episode) bounds(source Source) (start, end time.Time) {
-	for _, a := range e.all() {
-		if a.source != source || a.doubtful && a != e.lead() {
-			continue
+	for _, a := range e.accounts {
+		// A log may begin with a later round.
+		if a.source == source && (!a.doubtful || a == e.lead()) {
+			if end = later(end, a.end); a.source != BrokerLog || a.first <= e.first {
+				start = earlier(start, a.start)
+			}
 		}
-		start, end = earlier(start, a.start), later(end, a.end)
-		if a.source == BrokerLog && a.first > e.first && a.start.Equal(start) {
-			start = time.Time{} // the log begins with a later round
-		}
-	}
-	if source == StateWatch && !start.IsZero() {
-		start = later(start, e.after)
 	}
 	return start, end
 }
 
-// times returns when the rebalance began and ended, as far as was seen.
+// watched returns the bounds that the state watch saw, and whether it listed the group at all by a moment.
+func (e *episode) watched(until time.Time) (start, end time.Time, listed bool) {
+	for _, a := range e.all() {
+		if from, during := a.listedDuring(e.after, until); during && !listed {
+			start, listed = from, true
+		}
+		if a == e.lead() && a.described() && a.start.IsZero() {
+			start, listed = time.Time{}, true // it was under way before the watch saw it
+		}
+		if a.described() && (a == e.lead() || a.last == e.last) {
+			end = a.end
+		}
+	}
+	return start, end, listed
+}
+
+// times returns when the rebalance began and ended, from the best source that saw it.
 func (e *episode) times() (start, end time.Time) {
-	if start, end = e.bounds(BrokerLog); !start.IsZero() && !end.IsZero() && e.lead().source == BrokerLog {
-		return start, end
-	}
-	logged := start
-	start, end = e.bounds(OffsetsTopic)
 	lead := e.lead()
-	if lead.source == OffsetsTopic && start.IsZero() {
-		// A classic record gives only the end of the join phase.
-		if from, to := e.bounds(BrokerLog); !from.IsZero() && !to.IsZero() && !end.IsZero() {
-			return end.Add(-to.Sub(from)), end
-		}
-		seen, _ := e.bounds(StateWatch)
-		unseen := !slices.ContainsFunc(e.all(), func(a *account) bool { return a.described() && a.watched })
-		if !seen.IsZero() || lead.watched && unseen {
-			return earlier(seen, lead.from), end
-		}
+	loggedStart, loggedEnd := e.bounds(BrokerLog)
+	logged := !loggedStart.IsZero() && !loggedEnd.IsZero()
+	switch {
+	case lead.source != OffsetsTopic:
+		watchedStart, watchedEnd, _ := e.watched(e.to)
+		clientStart, clientEnd := e.bounds(ClientLog)
+		return cmp.Or(loggedStart, watchedStart, clientStart), cmp.Or(loggedEnd, watchedEnd, clientEnd)
+	case !lead.start.IsZero():
+		_, watchedEnd, _ := e.watched(e.to)
+		return lead.start, cmp.Or(lead.end, watchedEnd)
+	case logged && !lead.end.IsZero() && e.loggedWhole():
+		return lead.end.Add(-loggedEnd.Sub(loggedStart)), lead.end // the log has the broker's clock
 	}
-	for _, source := range []Source{StateWatch, ClientLog} {
-		from, to := e.bounds(source)
-		start, end = cmp.Or(start, logged, from), cmp.Or(end, to)
+	// A classic record gives only the end of the join phase. What a live watch did not list was short.
+	if seen, _, listed := e.watched(lead.from.Add(clockSlack / 3)); !seen.IsZero() || lead.watched && !listed {
+		return earlier(seen, lead.from), lead.end
 	}
-	return start, end
+	clientStart, _ := e.bounds(ClientLog)
+	return cmp.Or(loggedStart, clientStart), lead.end
+}
+
+// loggedWhole reports whether a broker's log has got as far as the last round.
+func (e *episode) loggedWhole() bool {
+	return slices.ContainsFunc(e.accounts, func(a *account) bool { return a.source == BrokerLog && a.last == e.last && !a.end.IsZero() })
 }
 
 // startOf returns the period in which the rebalance began.
 func (e *episode) startOf(start time.Time) period {
-	lead := e.lead()
-	if start.IsZero() || lead.source == OffsetsTopic && !lead.watched && !hasEpochs(lead.kind) && start.Equal(lead.from) {
+	if from := e.lead().from; start.IsZero() {
 		// The others rejoin at their next heartbeat.
-		return period{lead.from.Add(-3 * time.Second), lead.from}
+		return period{from.Add(-3 * time.Second), from}
 	}
 	return period{start, start}
 }

@@ -29,7 +29,7 @@ func (r *rebalances) runSources(ctx context.Context) {
 	var sources sync.WaitGroup
 	defer sources.Wait()
 	reader := offsetstopic.New(client, offsetstopic.Config{Filter: r.monitor.filter, Sink: foldSink{r}, Status: r.offsetsStatus})
-	config := watch.Config{Interval: r.settings.WatchInterval, Watches: r.monitor.filter.Group, Emit: r.submit, Status: r.watchStatus()}
+	config := watch.Config{Interval: r.settings.WatchInterval, Watches: r.monitor.filter.Group, Paused: r.paused, Emit: r.submit, Status: r.watchStatus()}
 	running := map[int32]context.CancelFunc{}
 	for {
 		var cluster *snapshot.Cluster
@@ -69,6 +69,11 @@ func stopMissing(running map[int32]context.CancelFunc, cluster *snapshot.Cluster
 		}
 		return missing
 	})
+}
+
+func (r *rebalances) paused(broker int32) (names []string) {
+	r.with(func(fold *rebalance.Fold) { names = fold.Paused(broker) })
+	return names
 }
 
 // watchStatus counts the watch as live while any broker answers it.

@@ -32,7 +32,9 @@ type Config struct {
 	Interval time.Duration
 	// Watches says whether a group is of interest.
 	Watches func(group string) bool
-	Emit    func(...rebalance.Event)
+	// Paused is rebalance.Fold's.
+	Paused func(broker int32) []string
+	Emit   func(...rebalance.Event)
 	// Status is told the outcome of each look.
 	Status func(broker int32, err error)
 }
@@ -44,6 +46,7 @@ type Watcher struct {
 	config Config
 	// lookedAt is when the last listing that succeeded was asked for.
 	lookedAt time.Time
+	pausedAt time.Time
 	busy     map[string]*busyGroup
 	denied   map[string]time.Time
 }
@@ -96,6 +99,7 @@ func (w *Watcher) Look(ctx context.Context) error {
 	for _, group := range listed {
 		w.note(group, at)
 	}
+	w.notePaused(at)
 	described := w.describe(ctx, at)
 	var events []rebalance.Event
 	for _, group := range listed {
@@ -130,6 +134,19 @@ func (w *Watcher) note(listed groups.Listed, at time.Time) {
 		group.describedAt = time.Time{}
 	}
 	group.Listed, group.listedAt, group.goneAt = listed, at, time.Time{}
+}
+
+// notePaused has the groups between two rounds described again, as if they had been listed when they last were described.
+func (w *Watcher) notePaused(at time.Time) {
+	if at.Sub(w.pausedAt) < refreshEvery/2 {
+		return
+	}
+	for _, name := range w.config.Paused(w.broker) {
+		if _, denied := w.denied[name]; !denied && w.busy[name] == nil {
+			w.busy[name] = &busyGroup{Listed: groups.Listed{Name: name, Type: snapshot.Classic}, listedAt: w.pausedAt}
+		}
+	}
+	w.pausedAt = at
 }
 
 // due returns the groups that are new, have changed state or are no longer
