@@ -70,7 +70,7 @@ func Start(ctx context.Context, network Network) (*Cluster, error) {
 func (c *Cluster) scripts() []func(context.Context) {
 	return []func(context.Context){
 		c.traffic, c.newJournal().run,
-		c.fallBehindAndCatchUp, c.poisonPill, c.stop, c.loseData, c.neverCommit, c.replay,
+		c.fallBehind, c.hotPartition, c.poisonPill, c.stop, c.loseData, c.neverCommit, c.replay,
 		c.periodicJob, c.shareGroup, c.markersOnly, c.openTransaction,
 		c.rollingDeploy, c.crashLoop, c.pollTimeout, c.stuckRebalance, c.staticMembers, c.resubscribe, c.addPartitions,
 	}

@@ -11,13 +11,27 @@ import (
 // outage is long enough for the shipped alerts to fire, and shorter than retention.
 const outage = 25 * time.Minute
 
-func (c *Cluster) fallBehindAndCatchUp(ctx context.Context) {
-	p := c.service("fraud-scoring", "payments").start(ctx, "fraud-scoring-1")
+func (c *Cluster) fallBehind(ctx context.Context) {
+	struggle(ctx, 100*time.Millisecond, c.service("fraud-scoring", "payments").start(ctx, "fraud-scoring-1"))
+}
+
+// hotPartition has the range assignor give one member the busiest partition and more than its share. All have one client ID.
+func (c *Cluster) hotPartition(ctx context.Context) {
+	attribution := c.service("ad-attribution", "clicks", kgo.ConsumeTopics("clicks", "uploads"), kgo.Balancers(kgo.RangeBalancer()))
+	struggle(ctx, 50*time.Millisecond, attribution.start(ctx, "kgo"), attribution.start(ctx, "kgo"), attribution.start(ctx, "kgo"))
+}
+
+// struggle has processes be too slow for a quarter of an hour, and then catch up.
+func struggle(ctx context.Context, perRecord time.Duration, processes ...*process) {
+	phase := func(perRecord, length time.Duration) {
+		for _, p := range processes {
+			p.spend(perRecord)
+		}
+		pause(ctx, length)
+	}
 	for ctx.Err() == nil {
-		p.spend(100 * time.Millisecond)
-		pause(ctx, 15*time.Minute)
-		p.spend(20 * time.Millisecond)
-		pause(ctx, 6*time.Minute)
+		phase(perRecord, 15*time.Minute)
+		phase(perRecord/5, 8*time.Minute)
 	}
 }
 

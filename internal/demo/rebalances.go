@@ -29,9 +29,9 @@ func (c *Cluster) rollingDeploy(ctx context.Context) {
 	}
 }
 
-// crashLoop is a storm in an eager group, whose range assignor also piles the hot partition on the first member.
+// crashLoop is a storm in an eager group.
 func (c *Cluster) crashLoop(ctx context.Context) {
-	recommendations := c.service("recommendations", "clicks", kgo.ConsumeTopics("clicks", "uploads"), kgo.Balancers(kgo.RangeBalancer()))
+	recommendations := c.service("recommendations", "orders", kgo.Balancers(kgo.RangeBalancer()))
 	recommendations.start(ctx, "recommendations-1")
 	recommendations.start(ctx, "recommendations-2")
 	for pause(ctx, 4*time.Second) {
@@ -112,11 +112,11 @@ func (c *Cluster) resubscribe(ctx context.Context) {
 	}
 }
 
-// addPartitions grows a topic under a group that has more members than partitions, all with one client ID.
+// addPartitions grows a topic under a group that has more members than partitions.
 func (c *Cluster) addPartitions(ctx context.Context) {
 	notifications := c.service("notifications", "campaigns", kgo.MetadataMinAge(time.Second), kgo.MetadataMaxAge(5*time.Second))
-	for range 3 {
-		notifications.start(ctx, "kgo")
+	for i := range 3 {
+		notifications.start(ctx, fmt.Sprint("notifications-", i+1))
 	}
 	if pause(ctx, 20*time.Second) {
 		_, _ = kadm.NewClient(c.producer).CreatePartitions(ctx, 1, "campaigns") // only the demo's end makes it fail

@@ -53,6 +53,8 @@ func situations() []string {
 		`out_of_range_resets_total{consumergroup="telemetry-archiver"}`,
 		`advice{consumergroup="image-resizer", rule="poll_timeouts"}`,
 		`advice{consumergroup="recommendations", rule="eager_rebalances"}`,
+		`advice{consumergroup="ad-attribution", rule="hot_partition"}`,
+		`advice{consumergroup="ad-attribution", rule="range_skew"}`,
 	}
 }
 
