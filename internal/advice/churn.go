@@ -177,11 +177,15 @@ func staticIDConflict(s *subject) *Finding {
 			id = cmp.Or(id, one.InstanceID)
 		}
 	}
-	if id == "" {
+	if fenced := s.logged.Fencings; id == "" && (fenced.Count == 0 || !s.recent(fenced.Last)) {
 		return nil
 	}
+	claimed := "one instance ID"
+	if id != "" {
+		claimed = "the instance ID " + id
+	}
 	return &Finding{
-		Evidence: fmt.Sprintf("Two live processes claimed the instance ID %s %s. Kafka lets only one of them consume.", id, s.period()),
+		Evidence: fmt.Sprintf("Two live processes claimed %s %s. Kafka lets only one of them consume.", claimed, s.period()),
 		Changes: []Change{
 			{Setting: "group.instance.id", How: "Make it unique for each consumer, also within one process, and stop the old process before its successor starts."},
 		},

@@ -116,7 +116,7 @@ func ambiguousClientID(s *subject) *Finding {
 	}
 	where := ""
 	if twin.Host != "" {
-		where = " on " + twin.Host
+		where = " on " + strings.TrimPrefix(twin.Host, "/")
 	}
 	return &Finding{
 		Evidence: fmt.Sprintf("%d members%s have the client ID “%s”, so neither lag by member nor a log line says which of them is meant.", s.seen[twin], where, twin.ClientID),

@@ -61,15 +61,15 @@ func (s *source) unproven() string {
 	if n := len(s.group.Members); n > 0 {
 		consumers = "No verdict yet: it has " + human.Plural(n, "member")
 	}
-	if s.late.Counted && s.late.Backlog == 0 {
-		return consumers + " and nothing waiting, and has not been watched for long"
-	}
 	return consumers + " and " + s.waiting() + ", and has not been watched long enough to tell whether it makes progress"
 }
 
 func (s *source) waiting() string {
 	if !s.late.Counted {
 		return "an unknown backlog"
+	}
+	if s.late.Backlog == 0 {
+		return "nothing waiting"
 	}
 	text := human.Plural(s.late.Backlog, "offset") + " waiting"
 	if age := s.late.MaxAge; age.Known && age.Value > 0 {

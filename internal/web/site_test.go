@@ -1,0 +1,112 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"lagscope/collector/snapshot"
+	"lagscope/internal/report"
+	"lagscope/internal/view"
+	"lagscope/internal/view/viewtest"
+)
+
+func siteOf(views ...*view.Cluster) http.Handler {
+	return newSite(func() []*view.Cluster { return views }, "/metrics")
+}
+
+func visit(site http.Handler, target string) *httptest.ResponseRecorder {
+	reply := httptest.NewRecorder()
+	site.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, target, nil))
+	return reply
+}
+
+func TestTheAPIFindsEveryName(t *testing.T) {
+	names := []string{"a/b", "a//b/", "주문 처리", "100%", "a+b&c=d#e", "<b>", ".."}
+	s := viewtest.New()
+	s.AddTopic("orders", 2)
+	for _, name := range names {
+		s.AddGroup(name, 1, "orders")
+	}
+	site := siteOf(s.Poll())
+	for _, name := range names {
+		for _, target := range []string{"/api/v1/groups?group=" + url.QueryEscape(name), "/api/v1/groups/" + strings.ReplaceAll(url.PathEscape(name), ".", "%2E")} {
+			var document report.Document
+			reply := visit(site, target)
+			if err := json.Unmarshal(reply.Body.Bytes(), &document); err != nil || len(document.Groups) != 1 || document.Groups[0].Name != name || len(document.Groups[0].Partitions) != 2 {
+				t.Errorf("%s: %v: %s", target, err, reply.Body)
+			}
+		}
+	}
+	var list report.Document
+	if err := json.Unmarshal(visit(site, "/api/v1/groups").Body.Bytes(), &list); err != nil || len(list.Groups) != len(names) || list.Groups[0].Detail != nil {
+		t.Errorf("the list is %+v, %v", list, err)
+	}
+}
+
+func TestAnswersAndRefusals(t *testing.T) {
+	east, west := viewtest.Load(250, 2).Poll(), viewtest.Load(1, 2).Poll()
+	east.Name, west.Name = "east", "west"
+	site := siteOf(east, west, &view.Cluster{Name: "new", Snapshot: &snapshot.Cluster{}, PollInterval: time.Second})
+	for _, test := range []struct {
+		target string
+		status int
+		text   string
+	}{
+		{"/api/v1/groups?cluster=new", 200, `"groups":[` + "\n]}"},
+		{"/api/v1/groups?cluster=north", 404, `no cluster \"north\"`},
+		{"/api/v1/groups?cluster=east&group=x", 404, `group \"x\"`},
+		{"/api/v1/groups?cluster=new&group=x", 404, "first poll"},
+		{"/api/v1/groups?limit=-1", 400, "limit"},
+		{"/api/v1/groups?sort=size", 400, "lag_seconds"},
+		{"/api/v1/groups?status=bad", 400, "stalled"},
+		{"/api/v1/rebalances?group=x", 200, "[]"},
+		{"/", 200, "1–100 of 251"},
+		{"/?offset=9999", 200, "201–251 of 251"},
+		{"/?cluster=new", 200, "first poll"},
+		{"/?search=nothing", 200, "No group matches"},
+		{"/?cluster=north", 404, "no cluster"},
+		{"/group", 400, "Name a group"},
+		{"/group?name=group-00001", 200, "Caught up"},
+		{"/group?name=group-00001&partitions=-5&members=x&topics=99", 200, "topic-00001/0"},
+		{"/group?name=group-00000", 302, ""},
+		{"/group?name=group-00000&cluster=west", 200, "west"},
+		{"/static/style.css", 200, "color-scheme"},
+		{"/static/", 404, ""},
+		{"/templates/list.html", 404, ""},
+	} {
+		if reply := visit(site, test.target); reply.Code != test.status || !strings.Contains(reply.Body.String(), test.text) {
+			t.Errorf("%s: %d, want %d and %q in %.300s", test.target, reply.Code, test.status, test.text, reply.Body)
+		}
+	}
+}
+
+func BenchmarkSite(b *testing.B) {
+	huge := viewtest.New()
+	huge.AddTopic("events", 10_000)
+	huge.AddGroup("group-00001", 1000, "events").Pace = viewtest.Steady(50)
+	for _, load := range []struct {
+		name string
+		view func() *view.Cluster
+	}{
+		{"reference", func() *view.Cluster { return viewtest.Load(2000, 25).Run(12 * time.Minute) }},
+		{"50000-groups", func() *view.Cluster { return viewtest.Load(50_000, 5).Run(time.Minute) }},
+		{"1000-members", func() *view.Cluster { return huge.Run(12 * time.Minute) }},
+	} {
+		site := siteOf(load.view())
+		for _, target := range []string{"", "?search=topic-0001", "group?name=group-00001", "api/v1/groups", "api/v1/groups?group=group-00001"} {
+			b.Run(fmt.Sprint(load.name, "/", target), func(b *testing.B) {
+				for b.Loop() {
+					if reply := visit(site, "/"+target); reply.Code != http.StatusOK {
+						b.Fatal(reply.Body)
+					}
+				}
+			})
+		}
+	}
+}
