@@ -82,15 +82,15 @@ func (c *checker) checkSettings(ctx context.Context, found *inventory) {
 			cost: "retention and compaction settings are not known",
 		}, c.onTopics(ctx, found, kmsg.ACLOperationDescribeConfigs, found.watched))
 	}
-	if len(found.consumerGroups) == 0 {
-		return
+	if len(found.consumerGroups) > 0 {
+		c.judge(right{
+			operation: "DescribeConfigs", resource: "group", on: "groups", iamAction: "DescribeGroup",
+			cost: "a KIP-848 group's session time-out is not known, so a killed member is not recognised as such",
+		}, c.describeConfigs(ctx, kmsg.ConfigResourceTypeGroupConfig, found.consumerGroups))
 	}
-	const cost = "a KIP-848 group's session time-out is not known"
 	c.judge(right{
-		operation: "DescribeConfigs", resource: "group", on: "groups", cost: cost, iamAction: "DescribeGroup",
-	}, c.describeConfigs(ctx, kmsg.ConfigResourceTypeGroupConfig, found.consumerGroups))
-	c.judge(right{
-		operation: "DescribeConfigs", resource: "cluster", on: "the cluster", cost: cost, iamAction: "DescribeClusterDynamicConfiguration",
+		operation: "DescribeConfigs", resource: "cluster", on: "the cluster", iamAction: "DescribeClusterDynamicConfiguration",
+		cost: "it is not known when an empty group's commits expire, and advice that depends on broker settings is left out",
 	}, c.describeConfigs(ctx, kmsg.ConfigResourceTypeBroker, []string{fmt.Sprint(c.brokers[0])}))
 }
 

@@ -60,7 +60,7 @@ func checkConfig(cluster monitor.Config, principal string) (check.Config, error)
 	watched, err := filter.New(cluster.Filter)
 	config := check.Config{
 		Kafka: cluster.Kafka, Timeout: cluster.RequestTimeout, Filter: watched, Principal: principal,
-		OffsetsTopic: true, RecordTimes: cluster.Lateness.ReadRecords,
+		OffsetsTopic: cluster.Rebalances.OffsetsTopic, RecordTimes: cluster.Lateness.ReadRecords,
 	}
 	for _, source := range cluster.Logs {
 		if source.Topic != "" {

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"log/slog"
 	"path/filepath"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jcmturner/gokrb5/v8/iana/etypeID"
+	"github.com/jcmturner/gokrb5/v8/keytab"
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/youmark/pkcs8"
@@ -134,4 +137,39 @@ func TestBrokerCertificateIsVerified(t *testing.T) {
 	wantExplained(t, logIn(t, connectorFor(t, expired, Config{TLS: TLS{CAFile: caFile}})), "has expired")
 	wantLogin(t, connectorFor(t, named, Config{TLS: TLS{CAFile: caFile, ServerName: "broker.test"}}))
 	wantLogin(t, connectorFor(t, expired, Config{TLS: TLS{InsecureSkipVerify: true}}))
+}
+
+// A file that is being rewritten can be read at any length.
+func TestTruncatedFilesAreErrors(t *testing.T) {
+	ca := testca.New(t, "ca")
+	client, password, path := ca.Issue("client"), Literal("secret"), tempFile(t, "")
+	keys := keytab.New()
+	must(0, keys.AddEntry("me", "LAB", "secret", time.Now(), 1, etypeID.AES256_CTS_HMAC_SHA1_96))
+	readStores := func() error {
+		_, trustErr := TLS{TruststoreFile: path, TruststorePassword: password}.roots()
+		_, keyErr := TLS{KeystoreFile: path, KeystorePassword: password}.ClientCertificate()
+		return errors.Join(trustErr, keyErr)
+	}
+	readPrincipal := func() error {
+		keys, err := readKeytab(path)
+		if err == nil {
+			_, _, err = principalIn(keys, "", "")
+		}
+		return err
+	}
+	for name, file := range map[string]struct {
+		whole []byte
+		read  func() error
+	}{
+		"JKS":     {must(readFile(jks(t, ca, "secret", client))), readStores},
+		"PKCS#12": {must(pkcs12.Modern.Encode(client.Key, client.Certificate, nil, "secret")), readStores},
+		"keytab":  {must(keys.Marshal()), readPrincipal},
+	} {
+		for length := range len(file.whole) + 1 {
+			rewrite(t, path, file.whole[:length])
+			if err := file.read(); (err == nil) != (length == len(file.whole)) {
+				t.Fatalf("%s, %d of %d bytes: %v", name, length, len(file.whole), err)
+			}
+		}
+	}
 }
