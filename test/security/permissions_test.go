@@ -59,7 +59,7 @@ func (w *world) allow(t *testing.T, user string, acls ...*kadm.ACLBuilder) {
 	}
 }
 
-// user is an exporter that runs without one right.
+// user is an exporter that runs without one right, or without all but some.
 type user struct {
 	name, lacks string
 	// midway is set if it had the right at the start.
@@ -94,10 +94,13 @@ func (w *world) addUsers(t *testing.T) []*user {
 			users = append(users, u)
 		}
 	}
+	// One of the groups has also committed on a topic that the tenant may not see.
+	w.cluster.For(t).Commit(group, logTopic, 0)
+	w.allow(t, "CN=tenant", describeGroups(), acl(kadm.OpDescribe).Topics(topic))
 	// ACLs take effect in order, so once these have, all have.
 	w.allow(t, "CN=minimal", describeGroups(), describeTopics())
 	w.awaitCheck(t, w.flagsOf(t, "minimal"), true)
-	return append(users, &user{name: "minimal", lacks: "all but Describe"})
+	return append(users, &user{name: "tenant", lacks: "all but Describe on its own topic"}, &user{name: "minimal", lacks: "all but Describe"})
 }
 
 // join adds a member to a classic group and to a KIP-848 group.
@@ -201,7 +204,7 @@ func (u *user) working(page lab.Page) error {
 }
 
 func (u *user) has(optional string) float64 {
-	if u.lacks == optional || u.name == "minimal" {
+	if u.lacks == optional || strings.HasPrefix(u.lacks, "all but") {
 		return 0
 	}
 	return 1
