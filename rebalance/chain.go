@@ -62,7 +62,9 @@ func (g *group) continues(previous, e *episode) bool {
 	// With no word either way, a prompt and unexplained second round is one, if the first could have moved partitions.
 	scope, limit := scopeOf(g.kind, g.assignor), followUpGap
 	if previous.claims(MemberJoined) && said == MaybeFollowUp {
-		limit = noticeDelay
+		if scope == Incremental {
+			limit = noticeDelay
+		}
 	} else if scope != Incremental {
 		limit = sameBreath
 	}

@@ -68,6 +68,10 @@ func (g *group) logged(e *Event) {
 			g.doubt(w, e)
 		}
 	case e.Kind == InstanceFenced:
+		// A process that is refused on its way in has changed nothing.
+		if a := w.last; e.Source == ClientLog && a != nil && a.open && a.arrival() && !a.joined {
+			a.void, a.open = true, false
+		}
 		e.Cause = Fenced
 		g.countConflict(e.Member.InstanceID, e.At)
 		g.doubt(w, e)
@@ -238,7 +242,7 @@ func (g *group) clientDeparted(w *log, e *Event) {
 	if e.Cause == "" {
 		e.Cause = MemberRemoved
 	}
-	if a := w.parting; a != nil && (a.claims[0].member.mayBe(e.Member) || e.Cause.Eviction()) && within(maxRound, a.to, e.At) {
+	if a := w.parting; a != nil && (a.claims[0].member.mayBe(e.Member) || e.Cause.Eviction()) && within(maxRound, a.to, e.At) && !a.timesOutAgain(e) {
 		// Closing after an eviction explains nothing.
 		if e.Cause.Eviction() || within(sameBreath, a.to, e.At) {
 			a.add(claimOf(e))
@@ -257,6 +261,18 @@ func (g *group) clientDeparted(w *log, e *Event) {
 	a.add(claimOf(e))
 	a.open, a.parting, a.followUp = false, true, NoFollowUp
 	w.parting, w.member, w.hint = a, false, claim{}
+}
+
+// timesOutAgain tells a second time-out from an echo of the first. Unless asked
+// to, librdkafka logs neither the rejoining between the two nor its member ID.
+func (a *account) timesOutAgain(e *Event) bool {
+	if e.Cause != MaxPollInterval && e.Cause != SessionTimeout || !a.says(MaxPollInterval) && !a.says(SessionTimeout) {
+		return false
+	}
+	if e.At.IsZero() {
+		return e.Member.ID == ""
+	}
+	return !within(sameBreath, a.to, e.At)
 }
 
 func (g *group) clientProgressed(w *log, e *Event) {

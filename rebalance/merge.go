@@ -91,6 +91,13 @@ func (m *merger) distinct(a *account) bool {
 	if a.doubtful {
 		return len(m.timed)+len(m.timeless) == 0
 	}
+	// There is no room for a rebalance between two generations that follow each other.
+	if at := m.firstAfter(a.from); a.logged() && !a.numbered() && at > 0 && at < len(m.timed) {
+		before, after := m.timed[at-1], m.timed[at]
+		if before.lead().numbered() && after.lead().numbered() && before.last+1 == after.first && (!a.parting || after.knowsMembers()) {
+			return false
+		}
+	}
 	// With neither a time nor a number it could be any of those that a broker logged.
 	return a.numbered() || !a.from.IsZero() || len(m.timed) == 0 || m.timed[0].lead().source != BrokerLog
 }
@@ -260,6 +267,15 @@ func (m *merger) ofDeparture(a *account) *episode {
 	if e := m.ofGeneration(a, a.guess); e != nil && (!e.knowsMembers() || e.names(said)) {
 		return e
 	}
+	// A KIP-848 member may have passed some epochs in silence.
+	for later := int32(1); later <= neighbours && a.guess > 0 && a.from.IsZero(); later++ {
+		if e := m.ofGeneration(a, a.guess+later); e != nil && e.names(said) {
+			return e
+		}
+	}
+	if e := firstMissed(a, m.timed[max(at-neighbours, 0):at]); late && a.guess == 0 && e != nil {
+		return e
+	}
 	return nearest(a, near, func(e *episode) bool {
 		if e.knowsMembers() || a.guess > 0 && e.first > 0 || !inOrder(e) || gap(a, e) > noticeDelay {
 			return false
@@ -272,6 +288,21 @@ func (m *merger) ofDeparture(a *account) *episode {
 			return other.speaker != a.speaker
 		}) && !e.returnOf(a)
 	})
+}
+
+// firstMissed returns the episode after the last that a client took part in, if nothing else explains it.
+func firstMissed(a *account, earlier []*episode) *episode {
+	for i := len(earlier) - 1; i >= 0; i-- {
+		if !slices.ContainsFunc(earlier[i].accounts, func(other *account) bool { return other.speaker == a.speaker }) {
+			continue
+		}
+		if missed := earlier[i+1:]; len(missed) > 0 && missed[0].first == 0 && gap(a, missed[0]) <= maxRound && !missed[0].knowsMembers() &&
+			!slices.ContainsFunc(missed[0].accounts, func(other *account) bool { return len(other.claims) > 0 }) {
+			return missed[0]
+		}
+		break
+	}
+	return nil
 }
 
 // names reports whether a better witness says that the claim's member came or went here.
