@@ -1,0 +1,125 @@
+//go:build lab && long
+
+package failures
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"lagscope/test/lab"
+)
+
+const profiling = "--web.enable-pprof"
+
+// footprint is what a leak would raise.
+type footprint struct{ goroutines, descriptors, heapKiB, series int }
+
+func (w *witness) footprint() footprint {
+	// Two collections, since a sync.Pool survives the first.
+	w.Get("/debug/pprof/heap?gc=1")
+	w.Get("/debug/pprof/heap?gc=1")
+	page := w.Scrape()
+	f := footprint{
+		goroutines:  int(page.Sum("go_goroutines")),
+		descriptors: int(page.Sum("process_open_fds")),
+		heapKiB:     int(page.Sum("go_memstats_next_gc_bytes") / 1024),
+		series:      len(page),
+	}
+	if f.goroutines == 0 || f.descriptors == 0 || f.heapKiB == 0 {
+		w.t.Fatalf("the page lacks the process's own metrics: %+v", f)
+	}
+	return f
+}
+
+// settledFootprint gives connections and histories time to fill, and returns the last reading.
+func (w *witness) settledFootprint() footprint {
+	for start := time.Now(); time.Since(start) < 30*time.Second; {
+		w.awaitGrowth(w.scene.groups, w.scene.Brokers...)
+	}
+	return w.footprint()
+}
+
+// awaitFootprint allows for a few connections, and for counters of request types that only a failure brings out.
+func (w *witness) awaitFootprint(before footprint) {
+	w.t.Helper()
+	start := time.Now()
+	var after footprint
+	lab.Within(w.t, 5*lab.Patience, "the footprint to return", func() error {
+		after = w.footprint()
+		if after.goroutines > before.goroutines+5 || after.descriptors > before.descriptors+3 ||
+			after.heapKiB > before.heapKiB+1024 || after.series > before.series+6 {
+			return fmt.Errorf("%+v became %+v", before, after)
+		}
+		return nil
+	})
+	w.t.Logf("%+v became %+v after %.0f s", before, after, time.Since(start).Seconds())
+}
+
+func TestTwentyRestartsLeakNothing(t *testing.T) {
+	s := newScene(t, lab.Options{Brokers: 3})
+	w := s.watch(profiling)
+	before := w.settledFootprint()
+	for i := range 20 {
+		broker := s.Brokers[i%len(s.Brokers)]
+		if i%2 == 1 {
+			broker.Kill()
+		}
+		broker.Restart()
+		w.awaitRecovery()
+		s.AwaitInSync()
+		s.electPreferred()
+	}
+	w.awaitFootprint(before)
+	w.finish()
+}
+
+func TestPassingGroupsLeakNothing(t *testing.T) {
+	const waves, perWave = 5, 1000
+	s := newScene(t, lab.Options{})
+	w := s.watch(profiling)
+	before := w.settledFootprint()
+	for wave := range waves {
+		names := make([]string, perWave)
+		inParallel(t, perWave, func(i int) error {
+			names[i] = fmt.Sprintf("passing-%d-%d", wave, i)
+			return s.visit(names[i])
+		})
+		w.AwaitPage("the wave", func(page lab.Page) error {
+			if got, want := len(page.Select(lag)), s.positions()+perWave; got != want {
+				return fmt.Errorf("%d of %d lags", got, want)
+			}
+			return nil
+		})
+		deleted, err := s.Admin.DeleteGroups(t.Context(), names...)
+		lab.Must(t, errors.Join(err, deleted.Error()))
+		w.awaitRecovery()
+	}
+	w.awaitFootprint(before)
+	w.finish()
+}
+
+// visit has a member join a new group and leave it, which makes two rebalances, and then commits for the group.
+func (s *scene) visit(group string) error {
+	assigned := make(chan struct{}, 1)
+	member, err := kgo.NewClient(kgo.SeedBrokers(s.Addresses()...), kgo.ConsumerGroup(group), kgo.ConsumeTopics(replicated),
+		kgo.DisableAutoCommit(), kgo.DisableClientMetrics(), kgo.FetchMaxWait(100*time.Millisecond),
+		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { assigned <- struct{}{} }))
+	if err != nil {
+		return err
+	}
+	select {
+	case <-assigned:
+	case <-time.After(lab.Patience):
+		return fmt.Errorf("%s got no partitions", group)
+	}
+	member.Close()
+	var commits kadm.Offsets
+	commits.AddOffset(replicated, 0, 0, -1)
+	return s.Admin.CommitAllOffsets(s.t.Context(), group, commits)
+}
