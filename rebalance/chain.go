@@ -12,17 +12,20 @@ const followUpGap = 4 * time.Second
 // offsets topic and the describes have done that themselves; logs have not.
 func (g *group) chain(episodes []*episode) []*episode {
 	chained := episodes[:0]
+	// A broker does not log the assignor, but one follow-up round shows that it is cooperative.
+	followedUp := false
 	for _, e := range episodes {
 		if len(chained) == 0 {
 			chained = append(chained, e)
 			continue
 		}
 		previous := chained[len(chained)-1]
-		if e.lead().source == OffsetsTopic || !g.continues(previous, e) {
+		if e.lead().source == OffsetsTopic || !g.continues(previous, e, followedUp) {
 			e.after, e.afterLog = previous.to, previous.lead().source == ClientLog
 			chained = append(chained, e)
 			continue
 		}
+		followedUp = true
 		previous.accounts = append(previous.accounts, e.accounts...)
 		previous.shared = append(previous.shared, e.shared...)
 		previous.last, previous.to = max(previous.last, e.last), later(previous.to, e.to)
@@ -30,7 +33,7 @@ func (g *group) chain(episodes []*episode) []*episode {
 	return chained
 }
 
-func (g *group) continues(previous, e *episode) bool {
+func (g *group) continues(previous, e *episode, followedUp bool) bool {
 	if previous.last > 0 && e.first > 0 && e.first != previous.last+1 || previous.lead().source == OffsetsTopic {
 		return false
 	}
@@ -62,7 +65,7 @@ func (g *group) continues(previous, e *episode) bool {
 	// With no word either way, a prompt and unexplained second round is one, if the first could have moved partitions.
 	scope, limit := scopeOf(g.kind, g.assignor), followUpGap
 	if previous.claims(MemberJoined) && said == MaybeFollowUp {
-		if scope == Incremental {
+		if scope == Incremental || followedUp {
 			limit = noticeDelay
 		}
 	} else if scope != Incremental {

@@ -34,8 +34,12 @@ func (f *Fold) Flush() []*Rebalance {
 			e.Group, _ = lost.groupOf(e)
 		}
 	}
+	named := len(f.groups) > 0
 	for i := range f.homeless {
-		f.addLogged(&f.homeless[i].event)
+		// A broker names no group when it fences, which is worth a rebalance only in an excerpt with nothing else.
+		if e := &f.homeless[i].event; e.Group != "" || e.Source != BrokerLog || !named {
+			f.addLogged(e)
+		}
 	}
 	f.homeless = nil
 	groups := slices.SortedFunc(maps.Values(f.groups), func(a, b *group) int { return cmp.Compare(a.name, b.name) })
