@@ -51,7 +51,20 @@ func (g *group) blame(e *episode, start period) claim {
 	if verdict.cause == "" {
 		return g.lastResort(e)
 	}
+	verdict.member = e.identity(verdict.member)
 	return verdict
+}
+
+// identity prefers what the cluster knows of a member to what could be read from its ID.
+func (e *episode) identity(m Member) Member {
+	for _, a := range e.accounts {
+		for _, known := range slices.Concat(a.overall.joined, a.overall.left, a.overall.resubscribed) {
+			if known.ID == m.ID {
+				return identify(&known)
+			}
+		}
+	}
+	return m
 }
 
 func (c claim) membership() bool { return c.cause == MemberJoined || c.cause.Departure() }
@@ -155,7 +168,7 @@ func (e *episode) openingOf(a *account) change {
 
 func common(members, others []snapshot.Member) (both []snapshot.Member) {
 	for _, member := range members {
-		if slices.ContainsFunc(others, func(other snapshot.Member) bool { return other.ID == member.ID }) {
+		if holds(others, member.ID) {
 			both = append(both, member)
 		}
 	}
@@ -166,7 +179,7 @@ func common(members, others []snapshot.Member) (both []snapshot.Member) {
 func (g *group) firstToGo(a *account, left []snapshot.Member, start period) claim {
 	first := claim{cause: MemberRemoved, member: identify(&left[0])}
 	for _, d := range a.departures {
-		if slices.ContainsFunc(left, func(m snapshot.Member) bool { return m.ID == d.member.ID }) {
+		if holds(left, d.member.ID) {
 			if c := (claim{cause: g.inferDeparture(d, start), member: identify(&d.member)}); weight(c) > weight(first) {
 				first = c
 			}

@@ -72,6 +72,10 @@ func (g *group) departureOf(a *account, member snapshot.Member, rest *roster) *d
 		return d
 	}
 	d.activity = g.activityOf(&member)
+	// The commits of a newcomer's partitions may all be their last owner's. Its own silence began when it got them.
+	if w := &g.records; d.activity.rhythm > 0 && d.activity.committed.Before(w.settledAt) && holds(w.newcomers, member.ID) {
+		d.activity.committed, d.activity.moved = w.settledAt, w.settledAt
+	}
 	staying := make(map[string]bool, len(rest.Members))
 	for i := range rest.Members {
 		staying[rest.Members[i].ID] = true

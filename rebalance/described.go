@@ -27,7 +27,7 @@ type describes struct {
 	at   time.Time
 	open *account
 	// listing is when the watch began to list a group with epochs, which only a new epoch makes a rebalance.
-	listing Event
+	listing *Event
 }
 
 // between estimates the moment of a change from the looks on either side of it.
@@ -53,8 +53,8 @@ func (g *group) listed(e *Event) {
 		w.open.watch(e)
 		w.open.heard = g.fold.now
 	case hasEpochs(e.Type):
-		if w.listing.At.IsZero() {
-			w.listing = *e
+		if w.listing == nil {
+			w.listing = new(*e)
 		}
 	default:
 		g.openDescribed(e, e.Broker).inherited = !w.known && !g.born && e.After.IsZero()
@@ -165,10 +165,10 @@ func (g *group) closeDescribed(r *roster) {
 func (g *group) openIfChanged(e *Event) bool {
 	w, r := &g.describes, e.Description
 	first := *e
-	if first.Type = r.Type; !w.listing.At.IsZero() {
-		first = w.listing
+	if first.Type = r.Type; w.listing != nil {
+		first = *w.listing
 	}
-	w.listing = Event{}
+	w.listing = nil
 	isNew := !w.known && g.born && len(r.Members) > 0 && r.Epoch <= youngEpoch
 	switch {
 	case w.known && rebalanced(&w.settled, r), isNew:

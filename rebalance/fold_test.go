@@ -191,6 +191,22 @@ func TestAReturningMemberExplainsTheLastOnesEviction(t *testing.T) {
 	}
 }
 
+func TestAMemberThatBlocksOnItsFirstBatchIsTimedFromItsJoin(t *testing.T) {
+	r := newRig(t, OffsetsTopic, StateWatch)
+	r.poll(classic(snapshot.Stable, worker("a", 0)))
+	for offset := range int64(5) {
+		r.pass(time.Second)
+		r.commit(0, offset)
+	}
+	for generation, name := range []string{"b", "c"} {
+		r.pass(simPoll)
+		r.write(int32(2*generation+4), r.now, 0, 0)
+		r.pass(20 * time.Second)
+		r.write(int32(2*generation+5), r.now, simSession, simPoll, worker(name, 0))
+	}
+	r.expect("max_poll_interval a", "member_joined b", "max_poll_interval b", "member_joined c")
+}
+
 func TestWhatBeganBeforeTheExporterShowsButDoesNotCount(t *testing.T) {
 	r := newRig(t, OffsetsTopic, StateWatch)
 	r.poll(classic(snapshot.PreparingRebalance, worker("a"), worker("b")))
@@ -301,10 +317,8 @@ func TestAStaticRestartIsCountedOnceAndApart(t *testing.T) {
 
 func TestTwoProcessesFightOverAnInstanceID(t *testing.T) {
 	r := newRig(t)
-	for i, host := range []string{"10.0.0.1", "10.0.0.2", "10.0.0.1"} {
-		m := static("a", fmt.Sprint(i), 0)
-		m.Host = host
-		r.poll(classic(snapshot.Stable, m))
+	for process := range 1 + contestTakeovers {
+		r.poll(classic(snapshot.Stable, static("a", fmt.Sprint(process), 0)))
 	}
 	r.log(BrokerLog, "", Event{Kind: InstanceFenced, Member: Member{InstanceID: "a"}})
 	if s := r.expect().Static; s.Conflicts != 1 || s.Contested != "a" {

@@ -22,7 +22,10 @@ type records struct {
 	exact bool
 	// revoking has the members that are not done with their epoch's assignment.
 	revoking map[string]bool
-	open     *account
+	// newcomers joined in the last rebalance, which ended at settledAt.
+	newcomers []snapshot.Member
+	settledAt time.Time
+	open      *account
 }
 
 func (g *group) recorded(e *Event) {
@@ -79,6 +82,13 @@ func (g *group) seedRecords(e *Event) {
 	}
 }
 
+// assumeBirth takes a group that was never described for new if this is its first generation.
+func (w *records) assumeBirth(generation, first int32) {
+	if w.settled == nil && w.open == nil && generation <= first {
+		w.settled = &roster{AssignmentKnown: true}
+	}
+}
+
 // member returns a member of the current roster, adding it if need be.
 func (w *records) member(id string) *snapshot.Member {
 	i, found := slices.BinarySearchFunc(w.current.Members, id, func(m snapshot.Member, id string) int { return strings.Compare(m.ID, id) })
@@ -101,6 +111,7 @@ func (g *group) openRecorded(at time.Time) *account {
 func (g *group) closeRecorded() {
 	w := &g.records
 	w.open.conclude(w.current)
+	w.newcomers, w.settledAt = w.open.overall.joined, w.open.to
 	w.open, w.settled = nil, frozen(w.current)
 	g.forgetTimeouts(w.current)
 }
@@ -123,6 +134,7 @@ func (g *group) generationWritten(e *Event) {
 		}
 		return
 	}
+	w.assumeBirth(r.Epoch, 1)
 	a := g.openRecorded(earlier(e.After, e.At))
 	if wasExact && r.Epoch > last.Epoch {
 		a.number(last.Epoch + 1) // rounds that were cut short are never written
@@ -159,6 +171,7 @@ func (g *group) groupDeleted() {
 func (g *group) epochWritten(e *Event) {
 	w := &g.records
 	last, wasExact := w.current.Epoch, w.exact
+	w.assumeBirth(e.Generation, 2) // the first is 2 from Kafka 4.3
 	upgraded := w.current.Type == snapshot.Classic && w.settled != nil && len(w.settled.Members) > 0
 	w.current.Type, w.current.Epoch, w.exact = e.Type, e.Generation, true
 	w.current.AssignmentKnown = e.Type != snapshot.Streams && w.settled != nil

@@ -58,7 +58,8 @@ type Timeouts struct {
 type Static struct {
 	// Restarts counts processes that took their predecessor's place.
 	Restarts uint64
-	// Conflicts counts the times that two live processes claimed one instance ID.
+	// Conflicts counts the times that two live processes claimed one instance ID, as a log
+	// stated or rapid takeovers showed.
 	Conflicts uint64
 	// Contested is the instance ID of the last conflict.
 	Contested   string

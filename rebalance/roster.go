@@ -40,6 +40,10 @@ func (m Member) completedBy(other Member) Member {
 	}
 }
 
+func holds(members []snapshot.Member, id string) bool {
+	return slices.ContainsFunc(members, func(m snapshot.Member) bool { return m.ID == id })
+}
+
 func frozen(r *roster) *roster {
 	clone := *r
 	clone.Members = slices.Clone(r.Members)

@@ -2,6 +2,7 @@ package rebalance
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -9,12 +10,12 @@ import (
 )
 
 const (
-	// contestWindow is how long an instance ID's earlier holders are remembered.
-	contestWindow = 5 * time.Minute
+	// A process that loses its instance ID stops, is restarted and takes it back.
+	// So many takeovers within contestWindow are such a fight, and not restarts.
+	contestTakeovers = 4
+	contestWindow    = time.Minute
 	// conflictEcho is for how long the sources go on reporting one conflict.
 	conflictEcho = 10 * time.Second
-	// overlap is too short for a process to stop and another to start.
-	overlap = time.Second
 	// leastSilence is the shortest silence for which a static member is called absent.
 	leastSilence = 5 * time.Second
 )
@@ -22,53 +23,39 @@ const (
 // statics follows a group's static members.
 type statics struct {
 	Static
-	// holders has the recent holders of each instance ID, oldest first.
-	holders map[string][]holder
+	// takeovers has the recent ones of each instance ID, oldest first.
+	takeovers map[string][]takeover
 }
 
-type holder struct {
-	Member
-	since time.Time
+type takeover struct {
+	memberID string
+	at       time.Time
 }
 
 func (g *group) makeStatic() *statics {
 	if g.statics == nil {
-		g.statics, g.stale = &statics{holders: map[string][]holder{}}, true
+		g.statics, g.stale = &statics{takeovers: map[string][]takeover{}}, true
 	}
 	return g.statics
 }
 
-// countReplacements counts each new process once, whichever sources show it.
+// countReplacements counts each new process once, whichever sources show it. Client
+// ID and host are no help in telling a fight: a classic coordinator keeps the first process's.
 func (g *group) countReplacements(c change, at time.Time) {
 	for _, r := range c.replaced {
-		s, successor := g.makeStatic(), identify(&r.new)
-		holders := s.holders[successor.InstanceID]
-		if slices.ContainsFunc(holders, func(h holder) bool { return h.ID == successor.ID }) {
+		s, instance := g.makeStatic(), r.new.InstanceID
+		recent := s.takeovers[instance]
+		if slices.ContainsFunc(recent, func(t takeover) bool { return t.memberID == r.new.ID }) {
 			continue
 		}
-		if len(holders) == 0 {
-			holders = []holder{{identify(&r.old), at}}
-		}
-		if g.fights(holders, &r, at) {
-			g.countConflict(successor.InstanceID, at)
+		recent = append(recent[max(len(recent)-MaxListed, 0):], takeover{r.new.ID, at})
+		if n := len(recent); n >= contestTakeovers && at.Sub(recent[n-contestTakeovers].at) < contestWindow && r.old.Epoch != awayEpoch {
+			g.countConflict(instance, at)
 		} else {
 			s.Restarts++
 		}
-		s.holders[successor.InstanceID] = append(holders[max(len(holders)-MaxListed, 0):], holder{successor, at})
-		g.stale = true
+		s.takeovers[instance], g.stale = recent, true
 	}
-}
-
-// fights reports whether a process took the instance ID from one that is alive:
-// another one that was committing a moment ago, or one that had taken it from this one.
-func (g *group) fights(holders []holder, r *replacement, at time.Time) bool {
-	isNew := func(h holder) bool { return h.ClientID == r.new.ClientID && h.Host == r.new.Host }
-	if isNew(holders[len(holders)-1]) || r.old.Epoch == awayEpoch {
-		return false
-	}
-	committed := g.activityOf(&r.old).committed
-	return slices.ContainsFunc(holders, isNew) ||
-		r.old.Host != r.new.Host && committed.Before(at) && at.Sub(committed) < overlap
 }
 
 func (g *group) countConflict(instance string, at time.Time) {
@@ -122,11 +109,9 @@ func (g *group) setAbsent(absent []Absent) {
 // noteSilent lists the static members that have broken their rhythm of commits.
 func (g *group) noteSilent(polled *snapshot.Group) {
 	s := g.statics
-	for instance, holders := range s.holders {
-		if g.fold.now.Sub(holders[len(holders)-1].since) > contestWindow {
-			delete(s.holders, instance)
-		}
-	}
+	maps.DeleteFunc(s.takeovers, func(_ string, recent []takeover) bool {
+		return g.fold.now.Sub(recent[len(recent)-1].at) > 2*snapshot.MaxStaleness
+	})
 	if polled.Described != snapshot.Fresh || polled.Commits != snapshot.Fresh {
 		return
 	}
@@ -139,20 +124,20 @@ func (g *group) noteSilent(polled *snapshot.Group) {
 		if member.InstanceID == "" || member.Epoch == awayEpoch || polled.State != snapshot.Stable {
 			continue
 		}
-		a, since := g.activityOf(member), g.describes.since
-		// An owner that has just come in has had no time to commit.
-		silence := polled.CommitsAt.Sub(a.committed)
-		if a.rhythm > 0 && silence > max(leastSilence, 2*a.rhythm+lateBy) && !g.justArrived(member, since, a) && (a.steady() || waits(polled, i)) {
+		a := g.activityOf(member)
+		patience := max(leastSilence, 2*a.rhythm+lateBy)
+		silent := a.rhythm > 0 && polled.CommitsAt.Sub(a.committed) > patience
+		if silent && !g.describes.justArrived(member, patience) && (a.steady() || waits(polled, i)) {
 			absent = append(absent, Absent{identify(member), a.committed, member.Assignment, false})
 		}
 	}
 	g.setAbsent(absent)
 }
 
-// justArrived reports whether a member got its partitions after their last commit, and too lately to judge.
-func (g *group) justArrived(member *snapshot.Member, since time.Time, a activity) bool {
-	previous := g.describes.previous
-	if previous == nil || g.describes.at.Sub(since) > max(leastSilence, 2*a.rhythm+lateBy) {
+// justArrived reports whether a member got its partitions too lately to have committed.
+func (w *describes) justArrived(member *snapshot.Member, patience time.Duration) bool {
+	previous := w.previous
+	if previous == nil || w.at.Sub(w.since) > patience {
 		return false
 	}
 	return !slices.ContainsFunc(previous.Members, func(old snapshot.Member) bool {

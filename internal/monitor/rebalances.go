@@ -14,9 +14,11 @@ import (
 
 const (
 	minWatchInterval = 10 * time.Millisecond
-	// foldTick is how often the fold's clock moves, and publishEvery how often its families may be encoded.
-	foldTick     = 200 * time.Millisecond
-	publishEvery = 4 * foldTick
+	// foldTick is how often the fold's clock moves.
+	foldTick = 200 * time.Millisecond
+	// Publishing encodes every group's families. The next waits publishRest times as long as that took, up to maxRest.
+	publishRest = 100
+	maxRest     = 4 * foldTick
 	// maxQuestions bounds the batches of questions that wait for a slow cluster.
 	maxQuestions = 64
 )
@@ -101,7 +103,7 @@ func (r *rebalances) run(ctx context.Context) {
 
 	ticker := time.NewTicker(foldTick)
 	defer ticker.Stop()
-	var publishedAt time.Time
+	var restUntil time.Time
 	for {
 		select {
 		case <-ctx.Done():
@@ -110,9 +112,9 @@ func (r *rebalances) run(ctx context.Context) {
 		}
 		var progress rebalance.Progress
 		r.with(func(fold *rebalance.Fold) { progress = fold.Advance(time.Now()) })
-		if progress.Changed && time.Since(publishedAt) > publishEvery {
-			publishedAt = time.Now()
+		if now := time.Now(); progress.Changed && now.After(restUntil) {
 			r.publish()
+			restUntil = now.Add(min(publishRest*time.Since(now), maxRest))
 		}
 		if len(progress.Questions) > 0 {
 			select {

@@ -87,7 +87,7 @@ func mixedPlans(shuffled shuffler) []plan {
 
 func staticPlans(shuffled shuffler) []plan {
 	static := func(library clients.Library, protocol clients.Protocol, more ...action) plan {
-		actions := append(more, (*group).restart, (*group).restart, (*group).join, (*group).kill, (*group).moveCoordinator)
+		actions := append([]action{(*group).restart, (*group).restart, (*group).join, (*group).kill, (*group).moveCoordinator}, more...)
 		p := newPlan("static", library, protocol, shuffled(actions...)...)
 		p.config.InstanceID = "pod"
 		return p

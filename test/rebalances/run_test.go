@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"lagscope/rebalance"
 	"lagscope/test/clients"
 	"lagscope/test/lab"
 )
@@ -179,6 +180,9 @@ func (s *stage) startExporters(consumerLogs string, scripts map[*group]plan) []*
 		watchers = append(watchers, newWatcher(kind, s.cluster.Exporter(flags[kind]...)))
 	}
 	for _, w := range watchers {
+		if awaitSources(w.exporter, rebalance.StateWatch); w.kind != describeOnly {
+			awaitSources(w.exporter, rebalance.OffsetsTopic)
+		}
 		for g, p := range scripts {
 			if p.early > 0 && g.err == nil {
 				w.exporter.AwaitPage("the counter of "+g.name(), func(page lab.Page) error {

@@ -16,6 +16,7 @@ import (
 const (
 	durationTolerance = 500 * time.Millisecond
 	delayLimit        = 2 * time.Second
+	pollInterval      = 15 * time.Second
 	leastRight        = 0.90 // cause and culprit, where members commit regularly
 	leastRightLogged  = 0.99 // causes, with logs
 	mostWrong         = 0.02 // specific causes
@@ -143,6 +144,10 @@ func (s *score) compareMetrics(w *watcher, group string) {
 func align(facts []fact, reports []report) []int {
 	const unpaired = 2.0 // seconds; a pair must be nearer than twice this
 	distance := func(f fact, r report) float64 {
+		// One that only a poll found is dated by that poll.
+		if since := r.End.Sub(f.End); r.Start.IsZero() && since >= 0 && since < pollInterval+delayLimit {
+			return 1 + since.Seconds()/100
+		}
 		start, end := math.Abs(r.began().Sub(f.Start).Seconds()), math.Abs(r.End.Sub(f.End).Seconds())
 		return min(start, end) + min(max(start, end), unpaired)/4
 	}
