@@ -308,8 +308,10 @@ func firstMissed(a *account, earlier []*episode) *episode {
 // names reports whether a better witness says that the claim's member came or went here.
 func (e *episode) names(said claim) bool {
 	for _, a := range e.accounts {
-		if said.cause.Departure() && slices.ContainsFunc(a.departures, func(d *departure) bool { return said.member.mayBe(identify(&d.member)) }) {
-			return true
+		named := slices.ContainsFunc(a.departures, func(d *departure) bool { return said.member.mayBe(identify(&d.member)) })
+		// The records know every name of those who went. A broker's line has too few to rule anybody out.
+		if said.cause.Departure() && (named || said.source == ClientLog && a.source == OffsetsTopic && len(a.departures) > 0) {
+			return named
 		}
 		if a.source == BrokerLog && a.numbered() && slices.ContainsFunc(a.claims, func(c claim) bool {
 			return c.cause.Departure() == said.cause.Departure() && c.member != Member{} && c.member.mayBe(said.member)
