@@ -143,6 +143,11 @@ func situations() []situation {
 			restart(s, g, "shop-1")
 			restart(s, g, "shop-2")
 		}, []string{"4 rebalances", "8 s in all", "CooperativeStickyAssignor", "group.instance.id", "session.timeout.ms 60000"}},
+		{"a group of one that restarts", "", func(s *scene, _ *group) {
+			g := s.AddGroup("shop", 1, "orders")
+			restart(s, g, "shop-1")
+			restart(s, g, "shop-1")
+		}, nil},
 		{"one long stop", "eager_rebalances", func(s *scene, g *group) { s.Rebalance(g, rebalance.MemberJoined, "shop-3").Seconds = new(90.0) }, nil},
 		{"cooperative first, but range still listed", "eager_rebalances", func(s *scene, g *group) {
 			g.Assignor = "cooperative-sticky"

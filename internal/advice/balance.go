@@ -69,7 +69,7 @@ func idleMembers(s *subject) *Finding {
 		return nil
 	}
 	return &Finding{
-		Evidence: fmt.Sprintf("%s share %s, so at least %d of them read nothing.", human.Plural(members, "member"), human.Plural(total, "partition"), members-total),
+		Evidence: fmt.Sprintf("%s share %s, which leaves at least %d of them idle.", human.Plural(members, "member"), human.Plural(total, "partition"), members-total),
 		Changes: []Change{
 			{How: fmt.Sprintf("Run no more than %s, and cap any autoscaler there, unless the rest are meant as spares.", human.Plural(total, "consumer"))},
 			{How: fmt.Sprintf("Or raise the partition count to %d (kafka-topics --alter --partitions).", members)},

@@ -92,7 +92,7 @@ func restartsRebalance(s *subject) *Finding {
 	if restarts < minRestarts {
 		return nil
 	}
-	evidence := fmt.Sprintf("A member left and another took its place %s %s, and each time the group rebalanced.", times(restarts), s.period())
+	evidence := fmt.Sprintf("A member left and another took its place %s %s, and each time the group rebalanced.", human.Times(restarts), s.period())
 	if longest > 0 {
 		evidence += " The longest gap was " + human.Duration(longest) + "."
 	}

@@ -42,8 +42,8 @@ func failedCommits(s *subject) *Finding {
 	if failed.Count == 0 || !s.recent(failed.Last) || failed.Last.Before(s.remedied.poll) || failed.Last.Before(s.remedied.session) {
 		return nil
 	}
-	return saferCommits(s, fmt.Sprintf("Consumers logged %s, the latest %s. The next owner of a partition starts again from the last commit that succeeded.",
-		human.Plural(failed.Count, "failed commit"), s.period()))
+	return saferCommits(s, fmt.Sprintf("Consumers logged %s%s. The next owner of a partition starts again from the last commit that succeeded.",
+		human.Plural(failed.Count, "failed commit"), s.latest(failed)))
 }
 
 func saferCommits(s *subject, evidence string) *Finding {
@@ -150,7 +150,7 @@ func offsetsReset(s *subject) *Finding {
 	case late.Status > lagcalc.Unknown && late.Status != lagcalc.Rebalancing && late.Headroom.Known && late.Headroom.Value < min(retentionNotice.Seconds(), late.MaxAge.Value):
 		evidence = fmt.Sprintf("Unless the group moves on, retention may delete unread records in %s.", human.Seconds(late.Headroom.Value))
 	case resets.Count > 0 && s.recent(resets.Last):
-		evidence = fmt.Sprintf("Consumers logged a position out of range %s, the latest %s.", times(resets.Count), s.period())
+		evidence = fmt.Sprintf("Consumers logged a position out of range %s%s.", human.Times(resets.Count), s.latest(resets))
 	default:
 		return nil
 	}

@@ -135,8 +135,14 @@ func (s *subject) behind() bool {
 		s.late.Status <= lagcalc.Unknown && len(s.group.Members) > 0 && s.late.MaxAge.Value > max(s.late.Patience.Seconds(), 1)
 }
 
-// solitary is true if no other member is there to be disturbed.
-func (s *subject) solitary() bool { return !s.fromLogsAlone() && len(s.group.Members) < 2 }
+// solitary is true if there is no other member to be disturbed, and not just because it is out for a moment.
+func (s *subject) solitary() bool {
+	if s.fromLogsAlone() || len(s.group.Members) > 1 {
+		return false
+	}
+	last := s.history[len(s.history)-1]
+	return len(s.group.Members) == 0 || !last.Cause.Departure() || s.now.Sub(last.Time()) > maxRestart
+}
 
 // rebalances returns those of the history that match.
 func (s *subject) rebalances(matches func(*rebalance.Rebalance) bool) []*rebalance.Rebalance {
@@ -155,6 +161,14 @@ func (s *subject) period() string {
 		return "in these logs"
 	}
 	return "in the last hour"
+}
+
+// latest says when the last of some logged events was.
+func (s *subject) latest(tally logs.Tally) string {
+	if s.fromLogsAlone() {
+		return " " + s.period()
+	}
+	return ", most recently " + human.Duration(s.now.Sub(tally.Last).Truncate(time.Second)) + " ago"
 }
 
 // eachClient returns the first finding about a client's logged settings.
@@ -193,13 +207,6 @@ func culprits(rebalances []*rebalance.Rebalance) string {
 func distinct(names []string) []string {
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-func times[N human.Integer](n N) string {
-	if n == 1 {
-		return "once"
-	}
-	return human.Count(n) + " times"
 }
 
 // millis is a duration as the value of a setting; nothing if it is not known.

@@ -16,7 +16,7 @@ func pollTimeouts(s *subject) *Finding {
 		return nil
 	}
 	return shorterBatches(s, s.limits.pollInterval, fmt.Sprintf("%s went longer than max.poll.interval.ms%s without polling, %s %s.",
-		culprits(evictions), stated(s.limits.pollInterval), times(len(evictions)), s.period()))
+		culprits(evictions), stated(s.limits.pollInterval), human.Times(len(evictions)), s.period()))
 }
 
 func shorterBatches(s *subject, interval time.Duration, evidence string) *Finding {
@@ -47,7 +47,7 @@ func sessionTimeouts(s *subject) *Finding {
 		longer.Value = millis(defaultSession)
 	}
 	return &Finding{
-		Evidence: fmt.Sprintf("%s sent no heartbeat for a whole session%s, %s %s.", culprits(evictions), stated(session), times(len(evictions)), s.period()),
+		Evidence: fmt.Sprintf("%s sent no heartbeat for a whole session%s, %s %s.", culprits(evictions), stated(session), human.Times(len(evictions)), s.period()),
 		Changes: []Change{longer, {
 			How: "If it was killed, find out why (memory limit, failed probe), and close the consumer on SIGTERM so that it leaves at once.",
 		}},

@@ -66,6 +66,17 @@ func Plural[N Integer](n N, noun string) string {
 	return Count(n) + " " + noun + "s"
 }
 
+// Times says how often.
+func Times[N Integer](n N) string {
+	switch n {
+	case 1:
+		return "once"
+	case 2:
+		return "twice"
+	}
+	return Count(n) + " times"
+}
+
 // Short rounds a large number, as in "12.3k".
 func Short(value float64) string {
 	units := []string{"", "k", "M", "G", "T", "P", "E"}

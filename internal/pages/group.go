@@ -15,7 +15,7 @@ import (
 )
 
 // The rows of each table on one page.
-const rebalancesPerPage, membersPerPage, topicsPerPage, partitionsPerPage = 8, 25, 25, 100
+const rebalancesPerPage, membersPerPage, topicsPerPage, partitionsPerPage = 6, 25, 25, 100
 
 // maxHeldTopics bounds the topics that a member's row spells out.
 const maxHeldTopics = 4

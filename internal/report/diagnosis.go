@@ -116,24 +116,58 @@ func (s *source) rebalancing() string {
 	return text + ", with " + s.waiting()
 }
 
-// churn blames the last eviction if there was one: the joins that follow are its consequence.
 func (s *source) churn() string {
-	if len(s.recent) == 0 {
-		return ""
+	count := human.Times(len(s.recent))
+	if s.forgetful() {
+		count = "at least " + count
 	}
-	count := "once"
-	if len(s.recent) > 1 {
-		count = human.Count(len(s.recent)) + " times"
-	}
-	for _, one := range slices.Backward(s.recent) {
-		if Harmful(one.Cause) {
-			return fmt.Sprintf("; it rebalanced %s in the last hour, after %s", count, Why(one))
-		}
+	if fault := s.lastFault(); fault != nil {
+		return fmt.Sprintf("; it rebalanced %s in the last hour, after %s", count, Why(fault))
 	}
 	if len(s.recent) < manyRebalances {
 		return ""
 	}
 	return fmt.Sprintf("; it rebalanced %s in the last hour, the last time because %s", count, Why(s.recent[len(s.recent)-1]))
+}
+
+// lastFault is the rebalance to blame, if there is one: the joins that follow an eviction are its consequence.
+func (s *source) lastFault() *rebalance.Rebalance {
+	for _, one := range slices.Backward(s.recent) {
+		if Harmful(one.Cause) {
+			return one
+		}
+	}
+	return nil
+}
+
+// forgetful is true if the history is too short to hold the whole of the last hour.
+func (s *source) forgetful() bool {
+	return len(s.recent) > manyRebalances && len(s.recent) == len(s.rebalances.Recent) && s.rebalances.Total > uint64(len(s.recent))+1
+}
+
+// gist is what the diagnosis adds to a row that shows the status and the figures.
+func (s *source) gist() string {
+	var parts []string
+	switch reason := s.late.Reason; reason {
+	case lagcalc.CaughtUp, lagcalc.KeepingUp, lagcalc.InRebalance:
+	case lagcalc.CatchingUp:
+		parts = []string{"catching up, done in " + human.Seconds(s.late.CatchUp.Value)}
+	case lagcalc.BacklogGrowing:
+		parts = []string{"backlog grows on " + s.worstPlaces()}
+	case lagcalc.NoProgress, lagcalc.NeverCommitted, lagcalc.StaticMemberSilent:
+		parts = []string{s.worstOwner() + " does not move on " + s.worstPlaces()}
+	case lagcalc.NoMembers:
+		parts = []string{"no consumer is running"}
+	default:
+		parts = []string{reason.Explain()}
+	}
+	if fault := s.lastFault(); fault != nil {
+		parts = append(parts, Why(fault))
+	}
+	if parts == nil && len(s.findings) > 0 {
+		return s.findings[0].Title
+	}
+	return strings.Join(parts, "; ")
 }
 
 // Harmful reports whether a cause is a fault rather than routine.

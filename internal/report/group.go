@@ -39,7 +39,7 @@ func newSource(cluster *view.Cluster, index int) source {
 func (s *source) summary() Group {
 	group, late := s.group, s.late
 	g := Group{
-		Cluster: s.cluster.Name, Name: group.Name, Status: late.Status.String(), Reason: late.Reason, Diagnosis: s.diagnosis(),
+		Cluster: s.cluster.Name, Name: group.Name, Status: late.Status.String(), Reason: late.Reason, Diagnosis: s.diagnosis(), Gist: s.gist(), Forgetful: s.forgetful(),
 		TopicNames: make([]string, len(group.Topics)), Progress: progress(&late.Totals, group.Topics...),
 		OffsetsExpire: late.OffsetsExpire.UTC(), Advice: append([]advice.Finding{}, s.findings...), Chart: late.Chart,
 	}

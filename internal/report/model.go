@@ -77,13 +77,16 @@ type Group struct {
 	Progress
 	OffsetsExpire time.Time `json:"offsets_expire,omitzero"`
 
-	RebalancesTotal  *uint64              `json:"rebalances_total,omitempty"`
-	RecentRebalances *int                 `json:"rebalances_last_hour,omitempty"`
-	LastRebalance    *rebalance.Rebalance `json:"last_rebalance,omitempty"`
-	Advice           []advice.Finding     `json:"advice"`
+	RebalancesTotal  *uint64 `json:"rebalances_total,omitempty"`
+	RecentRebalances *int    `json:"rebalances_last_hour,omitempty"`
+	// Forgetful says that RecentRebalances is a lower bound.
+	Forgetful     bool                 `json:"rebalances_last_hour_at_least,omitempty"`
+	LastRebalance *rebalance.Rebalance `json:"last_rebalance,omitempty"`
+	Advice        []advice.Finding     `json:"advice"`
 
 	*Detail
-	// Chart and History are for drawing, also in a list.
+	// The rest is for the pages. Gist is a shorter Diagnosis, and may be empty.
+	Gist    string                 `json:"-"`
 	Chart   lagcalc.Chart          `json:"-"`
 	History []*rebalance.Rebalance `json:"-"`
 }

@@ -110,3 +110,15 @@ func BenchmarkSite(b *testing.B) {
 		}
 	}
 }
+
+func TestPagesStaySmallWhateverTheyShow(t *testing.T) {
+	s := viewtest.Load(3000, 1)
+	s.AddTopic("events", 10_000)
+	s.AddGroup("huge", 1000, "events").Pace = viewtest.Stuck(9999)
+	site := siteOf(s.Run(2 * time.Minute))
+	for target, text := range map[string]string{"/": "events/9999", "/group?name=huge": `id="partition-events/9999"`} {
+		if page := visit(site, target).Body.String(); len(page) > 200<<10 || !strings.Contains(page, text) {
+			t.Errorf("%s has %d bytes, and should show %s", target, len(page), text)
+		}
+	}
+}

@@ -158,7 +158,7 @@ func testRefresh(b *browser, s *site) {
 	s.Groups["shop"].Pace = nil
 	s.Rebalance(s.Groups["shop"], rebalance.MemberJoined, "shop-3")
 	s.poll()
-	b.await(`$$(".timeline li").length + " " + $("#partitions .name").textContent`, "7 orders/0")
+	b.await(`$$("#rebalances .pager").length + " " + $("#partitions .name").textContent`, "1 orders/0")
 	b.await(place, before)
 }
 
