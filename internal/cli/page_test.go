@@ -44,7 +44,11 @@ func startGoldenExporter(t *testing.T) (*daemon, string) {
 	cluster.Commit("odd \"주문\"\\\n\xff", "orders", 100)
 	cluster.Join("workers", "worker-1", "connect", []byte{0, 1}, []byte{0xff})
 	d := startDaemon(t, "--kafka.server="+cluster.ListenAddrs()[0], "--kafka.labels=env=test", "--poll.interval=5m")
-	return d, d.awaitPage(`kafka_consumergroup_lag_seconds{env="test",consumergroup="billing",topic="orders",partition="0"}`)
+	return d, d.awaitPage(
+		`kafka_consumergroup_lag_seconds{env="test",consumergroup="billing",topic="orders",partition="0"}`,
+		`kafka_consumergroup_rebalances_total{env="test",consumergroup="billing"}`,
+		`lagscope_rebalance_source_up{env="test",source="state_watch"} 1`,
+	)
 }
 
 // steady takes out of a page what depends on the clock, the ports or the runtime.
