@@ -2,10 +2,10 @@ package collector
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/sync/errgroup"
 
 	"lagscope/collector/snapshot"
 	"lagscope/internal/kafka"
@@ -14,44 +14,46 @@ import (
 const (
 	// A batch is decoded whole, so its size sets the poll's peak memory.
 	batchPositions = 12_000
-	batchGroups    = 2000
 	// guessedPositions stands in for the size of a group that was not read before.
 	guessedPositions = 50
 	// batchedFetchVersion is the first OffsetFetch that takes many groups (Kafka 3.0).
 	batchedFetchVersion = 8
-	// singleFetchWindow is how many one-group requests are on their way to an older broker.
-	singleFetchWindow = 16
 )
 
+// toFetch picks the share groups, or the others, whose commits are to be asked for.
+func (p *poll) toFetch(pending []*pendingGroup, share bool) []*pendingGroup {
+	return slices.DeleteFunc(slices.Clone(pending), func(group *pendingGroup) bool {
+		return group.deleted || (group.Type == snapshot.Share) != share || p.deniedCommits.has(group.Name)
+	})
+}
+
 func (p *poll) readCommits(ctx context.Context, broker int32, pending []*pendingGroup) {
-	var consumers, shares []*pendingGroup
-	for _, group := range pending {
-		switch {
-		case group.deleted || p.deniedCommits.has(group.Name):
-		case group.Type == snapshot.Share:
-			shares = append(shares, group)
-		default:
-			consumers = append(consumers, group)
-		}
-	}
-	for len(consumers) > 0 && p.reachable(broker) {
-		batch := firstBatch(consumers)
+	for consumers := p.toFetch(pending, false); len(consumers) > 0 && p.mayAsk(broker); {
+		batch := p.firstBatch(consumers)
 		consumers = consumers[len(batch):]
 		if version := p.fetchCommits(ctx, broker, batch); version < batchedFetchVersion {
-			p.fetchSingly(ctx, broker, batch[1:])
+			askSingly(p, broker, batch[1:], func(one []*pendingGroup) { p.fetchCommits(ctx, broker, one) })
 		}
-	}
-	for len(shares) > 0 && p.reachable(broker) {
-		batch := firstBatch(shares)
-		shares = shares[len(batch):]
-		p.fetchShareOffsets(ctx, broker, batch)
 	}
 }
 
-func firstBatch(pending []*pendingGroup) []*pendingGroup {
+// readShareOffsets does not take silence to mean that the coordinator is down:
+// it answers only once the share coordinators and the partitions' leaders have.
+func (p *poll) readShareOffsets(ctx context.Context, broker int32, pending []*pendingGroup) {
+	for shares := p.toFetch(pending, true); len(shares) > 0 && p.mayAsk(broker); {
+		batch := p.firstBatch(shares)
+		shares = shares[len(batch):]
+		if err := p.fetchShareOffsets(ctx, broker, batch); err != nil {
+			p.note(noBroker, err)
+			return
+		}
+	}
+}
+
+func (p *poll) firstBatch(pending []*pendingGroup) []*pendingGroup {
 	positions := 0
 	for i, group := range pending {
-		if positions >= batchPositions || i == batchGroups {
+		if positions >= p.batches.of(batchPositions) {
 			return pending[:i]
 		}
 		if group.last.CommitsAt.IsZero() {
@@ -62,18 +64,6 @@ func firstBatch(pending []*pendingGroup) []*pendingGroup {
 		}
 	}
 	return pending
-}
-
-func (p *poll) fetchSingly(ctx context.Context, broker int32, pending []*pendingGroup) {
-	var requests errgroup.Group
-	requests.SetLimit(singleFetchWindow)
-	for i := 0; i < len(pending) && p.reachable(broker); i++ {
-		requests.Go(func() error {
-			p.fetchCommits(ctx, broker, pending[i:i+1])
-			return nil
-		})
-	}
-	_ = requests.Wait() // failures are noted where they happen
 }
 
 // fetchCommits returns the version spoken; an older broker answers for the first group only.
@@ -87,7 +77,7 @@ func (p *poll) fetchCommits(ctx context.Context, broker int32, batch []*pendingG
 	}
 	request.Topics = asSingle(request.Groups[0].Topics)
 	response, err := kafka.Ask[*kmsg.OffsetFetchResponse](ctx, p.client, broker, request)
-	if p.note(broker, err); err != nil {
+	if p.noteBatch(broker, err); err != nil {
 		return batchedFetchVersion
 	}
 	if response.Version < batchedFetchVersion {
@@ -105,7 +95,7 @@ func (p *poll) fetchCommits(ctx context.Context, broker int32, batch []*pendingG
 			for i := range from.Partitions {
 				partition := &from.Partitions[i]
 				if partition.ErrorCode != 0 {
-					progress.fail(partition.Partition, p.partitionError(broker, kmsg.OffsetFetch, partition.ErrorCode))
+					progress.failWith(partition.Partition, broker, kmsg.OffsetFetch, partition.ErrorCode)
 				} else {
 					progress.add(partition.Partition, partition.Offset, 0)
 				}
@@ -128,14 +118,14 @@ func asBatched(group string, response *kmsg.OffsetFetchResponse) kmsg.OffsetFetc
 	return reply
 }
 
-func (p *poll) fetchShareOffsets(ctx context.Context, broker int32, batch []*pendingGroup) {
+func (p *poll) fetchShareOffsets(ctx context.Context, broker int32, batch []*pendingGroup) error {
 	request := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
 	for _, group := range batch {
 		request.Groups = append(request.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: group.Name})
 	}
-	response, err := kafka.Ask[*kmsg.DescribeShareGroupOffsetsResponse](ctx, p.client, broker, request)
-	if p.note(broker, err); err != nil {
-		return
+	response, err := kafka.Ask[*kmsg.DescribeShareGroupOffsetsResponse](ctx, p.client, broker, kafka.Held{Request: request})
+	if err != nil {
+		return err
 	}
 	byName := indexByName(batch)
 	for _, reply := range response.Groups {
@@ -148,10 +138,13 @@ func (p *poll) fetchShareOffsets(ctx context.Context, broker int32, batch []*pen
 			for _, partition := range from.Partitions {
 				switch {
 				case partition.ErrorCode != 0:
-					progress.fail(partition.Partition, p.partitionError(broker, kmsg.DescribeShareGroupOffsets, partition.ErrorCode))
-				case partition.StartOffset >= 0 && (partition.Lag < 0 || response.Version == 0):
+					progress.failWith(partition.Partition, broker, kmsg.DescribeShareGroupOffsets, partition.ErrorCode)
+				case partition.StartOffset < 0:
+					// Kafka says this, without an error, also when the share coordinator has failed.
+					progress.keep(partition.Partition)
+				case partition.Lag < 0 || response.Version == 0:
 					// Kafka 4.1 reports no lag, and end minus start would count finished records.
-					progress.fail(partition.Partition, true)
+					progress.fail(partition.Partition)
 				default:
 					progress.add(partition.Partition, partition.StartOffset, partition.Lag)
 				}
@@ -159,6 +152,7 @@ func (p *poll) fetchShareOffsets(ctx context.Context, broker int32, batch []*pen
 			progress.finish()
 		}
 	}
+	return nil
 }
 
 func indexByName(batch []*pendingGroup) map[string]*pendingGroup {
@@ -185,11 +179,12 @@ func (p *poll) commitsArrived(broker int32, group *pendingGroup, key kmsg.Key, c
 	return true
 }
 
-// partitionError reports whether a commit may hide behind the error.
-func (p *poll) partitionError(broker int32, key kmsg.Key, code int16) bool {
+// failWith takes a partition's error. A broker that does not know the topic may only be behind.
+func (t *topicProgress) failWith(partition, broker int32, key kmsg.Key, code int16) {
 	if code == kerr.UnknownTopicOrPartition.Code || code == kerr.UnknownTopicID.Code {
-		return false
+		t.keep(partition)
+		return
 	}
-	p.note(broker, p.client.Check(key, code))
-	return true
+	t.poll.note(broker, t.poll.client.Check(key, code))
+	t.fail(partition)
 }

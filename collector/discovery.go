@@ -71,34 +71,45 @@ func (p *poll) discover(ctx context.Context) map[string]*candidate {
 // findCoordinators is only asked about groups that have existed, so it never
 // makes a broker create __consumer_offsets.
 func (p *poll) findCoordinators(ctx context.Context, names []string, candidates map[string]*candidate) {
-	for len(names) > 0 {
-		brokers := p.reachableBrokers()
-		if len(brokers) == 0 {
-			return
-		}
-		batch := names[:min(len(names), findBatch)]
-		request := kmsg.NewPtrFindCoordinatorRequest()
-		request.CoordinatorKey, request.CoordinatorKeys = batch[0], batch
-		response, err := kafka.Ask[*kmsg.FindCoordinatorResponse](ctx, p.client, brokers[0], request)
-		if p.note(brokers[0], err); err != nil {
-			continue
-		}
-		if response.Version < batchedFindVersion {
-			batch = batch[:1]
-			response.Coordinators = []kmsg.FindCoordinatorResponseCoordinator{
-				{Key: batch[0], NodeID: response.NodeID, ErrorCode: response.ErrorCode},
+	p.startStep()
+	for _, broker := range p.reachableBrokers() {
+		for len(names) > 0 && p.mayAsk(broker) {
+			batch := names[:min(len(names), findBatch)]
+			version, err := p.find(ctx, broker, batch, candidates)
+			if err != nil {
+				break
 			}
-		}
-		for _, found := range response.Coordinators {
-			err := p.client.Check(kmsg.FindCoordinator, found.ErrorCode)
-			p.note(brokers[0], err)
-			p.deniedDescribes.note(found.Key, err, p.startedAt)
-			if group := candidates[found.Key]; group != nil && err == nil {
-				if group.coordinator = found.NodeID; !slices.Contains(brokers, found.NodeID) {
-					p.incomplete.Store(true)
-				}
+			if version < batchedFindVersion {
+				askSingly(p, broker, batch[1:], func(one []string) { _, _ = p.find(ctx, broker, one, candidates) })
 			}
+			names = names[len(batch):]
 		}
-		names = names[len(batch):]
 	}
+}
+
+// find returns the version spoken; an older broker answers for the first group only.
+func (p *poll) find(ctx context.Context, broker int32, names []string, candidates map[string]*candidate) (int16, error) {
+	request := kmsg.NewPtrFindCoordinatorRequest()
+	request.CoordinatorKey, request.CoordinatorKeys = names[0], names
+	response, err := kafka.Ask[*kmsg.FindCoordinatorResponse](ctx, p.client, broker, request)
+	if p.note(broker, err); err != nil {
+		return 0, err
+	}
+	if response.Version < batchedFindVersion {
+		response.Coordinators = []kmsg.FindCoordinatorResponseCoordinator{
+			{Key: names[0], NodeID: response.NodeID, ErrorCode: response.ErrorCode},
+		}
+	}
+	brokers := p.reachableBrokers()
+	for _, found := range response.Coordinators {
+		err := p.client.Check(kmsg.FindCoordinator, found.ErrorCode)
+		p.note(broker, err)
+		p.deniedDescribes.note(found.Key, err, p.startedAt)
+		if group := candidates[found.Key]; group != nil && err == nil {
+			if group.coordinator = found.NodeID; !slices.Contains(brokers, found.NodeID) {
+				p.incomplete.Store(true)
+			}
+		}
+	}
+	return response.Version, nil
 }

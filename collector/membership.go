@@ -10,6 +10,9 @@ import (
 	"lagscope/collector/snapshot"
 )
 
+// batchGroups is how many groups are described before their commits are read.
+const batchGroups = 1000
+
 // pendingGroup is a group that this poll is filling in.
 type pendingGroup struct {
 	*snapshot.Group
@@ -29,8 +32,16 @@ func (p *poll) readGroups(ctx context.Context) {
 		byCoordinator[found.coordinator] = append(byCoordinator[found.coordinator], group)
 	}
 	p.eachBroker(func(broker int32) {
-		p.describe(ctx, broker, byCoordinator[broker])
-		p.readCommits(ctx, broker, byCoordinator[broker])
+		pending := byCoordinator[broker]
+		// What a slow broker has no time for comes first in the next poll.
+		slices.SortFunc(pending, func(a, b *pendingGroup) int { return a.CommitsAt.Compare(b.CommitsAt) })
+		for batch := range slices.Chunk(pending, p.batches.of(batchGroups)) {
+			if p.mayAsk(broker) {
+				p.describe(ctx, broker, batch)
+				p.readCommits(ctx, broker, batch)
+			}
+		}
+		p.readShareOffsets(ctx, broker, pending)
 	})
 	p.next.Groups = make([]*snapshot.Group, 0, len(all))
 	for _, group := range all {
@@ -90,7 +101,7 @@ func (p *poll) describe(ctx context.Context, broker int32, pending []*pendingGro
 			// If it was listed a moment ago it may have changed protocol; the next listing will tell.
 			group.deleted = group.found.unlisted
 		default:
-			p.note(broker, result.Err)
+			p.noteBatch(broker, result.Err)
 			p.deniedDescribes.note(group.Name, result.Err, p.startedAt)
 		}
 	}

@@ -19,14 +19,21 @@ import (
 
 const (
 	offsetsTopic = "__consumer_offsets"
-	// metadataTries bounds the known brokers that are asked before the bootstrap addresses.
+	// metadataTries bounds the brokers of the last poll that are asked before any other address.
 	metadataTries = 2
+	// metadataTimeouts ends the search, so that a large cluster that is silent is soon reported as down.
+	metadataTimeouts      = 4
+	reliableEpochsVersion = 9
 )
 
 func (p *poll) readMetadata(ctx context.Context) {
 	next := p.next
 	if response := p.askMetadata(ctx); response != nil {
 		next.Up, next.Metadata, next.MetadataAt = true, snapshot.Fresh, p.startedAt
+		p.checkIdentity(response.ClusterID)
+		if response.Version < reliableEpochsVersion {
+			dropEpochs(response.Topics)
+		}
 		p.takeBrokers(response.Brokers)
 		p.takeTopics(response.Topics)
 		p.client.SetTopicNames(next.TopicNames)
@@ -45,37 +52,76 @@ func (p *poll) readMetadata(ctx context.Context) {
 
 // askMetadata names no topics, so it cannot cause one to be created.
 func (p *poll) askMetadata(ctx context.Context) *kmsg.MetadataResponse {
-	ask := func(via kmsg.Requestor) (*kmsg.MetadataResponse, error) {
-		response, err := kafka.AskVia[*kmsg.MetadataResponse](ctx, p.client, via, kmsg.NewPtrMetadataRequest())
-		// A broker that has only just started knows of no brokers and no topics.
-		if err != nil || p.client.Check(kmsg.Metadata, response.ErrorCode) != nil || len(response.Brokers) == 0 {
-			return nil, err
+	timeouts := 0
+	for _, source := range p.metadataSources() {
+		if _, tried := p.unreachable.Load(source.id); tried && source.id != noBroker {
+			continue
 		}
-		return response, nil
-	}
-	for _, broker := range p.responsive[:min(len(p.responsive), metadataTries)] {
-		response, err := ask(p.client.Broker(int(broker)))
-		if response != nil {
+		response, err := kafka.AskVia[*kmsg.MetadataResponse](ctx, p.client, source.via, kmsg.NewPtrMetadataRequest())
+		// A broker that has only just started knows of no brokers and no topics.
+		if err == nil && p.client.Check(kmsg.Metadata, response.ErrorCode) == nil && len(response.Brokers) > 0 {
 			return response
 		}
 		if kafka.Unreachable(err) {
-			p.unreachable.Store(broker, true)
+			p.unreachable.Store(source.id, true)
 		}
-	}
-	for _, seed := range p.client.SeedBrokers() {
-		if response, _ := ask(seed); response != nil {
-			return response
-		}
-	}
-	// The only bootstrap address may be the broker that is down.
-	for _, broker := range p.last.Brokers {
-		if _, tried := p.unreachable.Load(broker.ID); !tried {
-			if response, _ := ask(p.client.Broker(int(broker.ID))); response != nil {
-				return response
+		if kafka.TimedOut(err) {
+			if timeouts++; timeouts == metadataTimeouts {
+				break
 			}
 		}
 	}
 	return nil
+}
+
+type metadataSource struct {
+	// id is noBroker for a bootstrap address.
+	id  int32
+	via kmsg.Requestor
+}
+
+// metadataSources starts elsewhere after an incomplete poll, because a broker that is cut off
+// from the controller keeps answering with old leaders.
+func (p *poll) metadataSources() []metadataSource {
+	var first, others []metadataSource
+	for _, id := range rotated(p.responsive, p.turn)[:min(len(p.responsive), metadataTries)] {
+		first = append(first, metadataSource{id, p.client.Broker(int(id))})
+	}
+	for _, seed := range p.client.SeedBrokers() {
+		others = append(others, metadataSource{noBroker, seed})
+	}
+	// The only bootstrap address may be the broker that is down.
+	for _, broker := range p.last.Brokers {
+		others = append(others, metadataSource{broker.ID, p.client.Broker(int(broker.ID))})
+	}
+	return append(first, rotated(others, p.turn*metadataTimeouts)...)
+}
+
+func rotated[T any](items []T, by int) []T {
+	by %= max(len(items), 1)
+	return slices.Concat(items[by:], items[:by])
+}
+
+// checkIdentity forgets a cluster that another has replaced at the same address.
+// Looking there for the old groups' coordinators would create __consumer_offsets.
+func (p *poll) checkIdentity(id *string) {
+	if id == nil || *id == "" {
+		return
+	}
+	if p.clusterID != "" && p.clusterID != *id {
+		p.last = &snapshot.Cluster{}
+	}
+	p.clusterID = *id
+}
+
+// dropEpochs is for brokers older than 2.4, which can report an old leader epoch
+// throughout a reassignment. The leader would refuse every request that names it.
+func dropEpochs(topics []kmsg.MetadataResponseTopic) {
+	for _, topic := range topics {
+		for i := range topic.Partitions {
+			topic.Partitions[i].LeaderEpoch = snapshot.NoEpoch
+		}
+	}
 }
 
 func (p *poll) takeBrokers(brokers []kmsg.MetadataResponseBroker) {
@@ -130,7 +176,7 @@ func (p *poll) topicOf(from *kmsg.MetadataResponseTopic) *snapshot.Topic {
 		if last == nil || errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return nil
 		}
-		p.note(snapshot.NoLeader, p.client.Check(kmsg.Metadata, from.ErrorCode))
+		p.note(noBroker, p.client.Check(kmsg.Metadata, from.ErrorCode))
 		return copyTopic(last)
 	}
 	topic := &snapshot.Topic{

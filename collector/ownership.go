@@ -92,7 +92,11 @@ func keepAssigned(group *pendingGroup, anyOwner bool) {
 		last := lastProgress(group.last, progress.Topic)
 		progress.Positions = slices.DeleteFunc(progress.Positions, func(position snapshot.Position) bool {
 			wasKept := rebalancing && last != nil && last.Position(position.Partition) != nil
-			return position.Owner == snapshot.NoOwner && !wasKept
+			omitted := position.Owner == snapshot.NoOwner && !wasKept
+			if omitted && position.Committed {
+				progress.OmittedCommits++
+			}
+			return omitted
 		})
 	}
 	group.Topics = slices.DeleteFunc(group.Topics, func(progress snapshot.GroupTopic) bool { return len(progress.Positions) == 0 })

@@ -12,6 +12,9 @@ import (
 	"lagscope/internal/kafka"
 )
 
+// noBroker stands for a failure or an address that belongs to no broker in particular.
+const noBroker = -1
+
 // Config says what a Poller collects.
 type Config struct {
 	Filter *filter.Filter
@@ -27,7 +30,11 @@ type Poller struct {
 	config Config
 	last   *snapshot.Cluster
 	// responsive holds the brokers that answered the last poll.
-	responsive      []int32
+	responsive []int32
+	// turn counts the incomplete polls, and so picks the broker that is asked for metadata.
+	turn            int
+	clusterID       string
+	batches         batchSizes
 	deniedDescribes *denials
 	deniedCommits   *denials
 	hidden          hiddenTopics
@@ -49,6 +56,11 @@ type poll struct {
 	// unreachable holds the brokers that failed to answer; each costs one time-out a poll at most.
 	unreachable sync.Map
 	incomplete  atomic.Bool
+	// overloaded is set if a broker that was answering failed to answer a batch.
+	overloaded atomic.Bool
+	// stepEnds is when the current step stops sending requests.
+	stepEnds  time.Time
+	outOfTime atomic.Bool
 }
 
 // Poll reads the cluster. It always returns a snapshot: what could not be read
@@ -73,16 +85,19 @@ func (p *Poller) Poll(ctx context.Context) *snapshot.Cluster {
 	next.Duration = next.At.Sub(current.startedAt)
 	if !current.incomplete.Load() {
 		next.LastComplete = next.At
+	} else {
+		p.turn++
 	}
+	p.batches.adapt(current.overloaded.Load(), current.outOfTime.Load(), next.At)
 	p.responsive = current.reachableBrokers()
 	p.last = next
 	return next
 }
 
-// note records the outcome of a request. A missing right does not make a poll
-// incomplete, or one hidden group would have the whole exporter look stale for good.
+// note records the outcome of a request. A missing right or API does not make a poll
+// incomplete, or one such group would have the whole exporter look stale for good.
 func (p *poll) note(broker int32, err error) {
-	if err != nil && !kafka.Denied(err) {
+	if err != nil && !kafka.Denied(err) && !kafka.Unsupported(err) {
 		p.incomplete.Store(true)
 	}
 	if kafka.Unreachable(err) {
@@ -105,8 +120,9 @@ func (p *poll) reachableBrokers() []int32 {
 	return brokers
 }
 
-// eachBroker does the work for all brokers at once, so that a slow one delays no other.
+// eachBroker does the work for all brokers at once, as one step.
 func (p *poll) eachBroker(work func(broker int32)) {
+	p.startStep()
 	var workers sync.WaitGroup
 	for _, broker := range p.reachableBrokers() {
 		workers.Go(func() { work(broker) })

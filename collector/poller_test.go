@@ -2,9 +2,9 @@ package collector_test
 
 import (
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,6 +28,8 @@ type rig struct {
 	now    time.Time
 	poller *collector.Poller
 	stats  *kafka.Stats
+	// elapsed moves the clock during a poll.
+	elapsed atomic.Int64
 }
 
 func newRig(t *testing.T, options ...kfake.Opt) *rig {
@@ -39,15 +41,15 @@ func newRig(t *testing.T, options ...kfake.Opt) *rig {
 
 func (r *rig) watch(patterns filter.Config, assignedOnly bool) {
 	r.t.Helper()
-	connector, err := kafka.NewConnector(kafka.Config{Servers: r.ListenAddrs()}, 10*time.Second, slog.New(slog.DiscardHandler))
-	r.Must(err)
-	client, err := connector.Open()
-	r.Must(err)
-	r.t.Cleanup(client.Close)
+	r.watchWith(r.open(10*time.Second), patterns, assignedOnly)
+}
+
+func (r *rig) watchWith(client *kafka.Client, patterns filter.Config, assignedOnly bool) {
+	r.t.Helper()
 	compiled, err := filter.New(patterns)
 	r.Must(err)
-	r.stats = connector.Stats()
-	r.poller = collector.NewPoller(client, collector.Config{Filter: compiled, AssignedOnly: assignedOnly, Now: func() time.Time { return r.now }})
+	now := func() time.Time { return r.now.Add(time.Duration(r.elapsed.Load())) }
+	r.poller = collector.NewPoller(client, collector.Config{Filter: compiled, AssignedOnly: assignedOnly, Now: now})
 }
 
 func (r *rig) poll() *snapshot.Cluster {

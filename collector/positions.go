@@ -39,9 +39,22 @@ func (t *topicProgress) add(partition int32, offset, distance int64) {
 	}
 }
 
-func (t *topicProgress) fail(partition int32, mayHaveCommit bool) {
-	if t.has(partition) && mayHaveCommit {
+// fail takes a partition that may have a commit, which could not be read.
+func (t *topicProgress) fail(partition int32) {
+	if t.has(partition) {
 		t.Positions = append(t.Positions, t.poll.lastPosition(lastProgress(t.group.last, t.Topic), partition))
+	}
+}
+
+// keep is fail for a partition that had a commit, and does nothing for others.
+func (t *topicProgress) keep(partition int32) {
+	if !t.has(partition) {
+		return
+	}
+	if last := lastProgress(t.group.last, t.Topic); last != nil {
+		if was := last.Position(partition); was != nil && was.Committed {
+			t.fail(partition)
+		}
 	}
 }
 
@@ -82,11 +95,9 @@ func (p *poll) lastPosition(last *snapshot.GroupTopic, partition int32) snapshot
 func (p *poll) carryCommits(group *pendingGroup) {
 	for _, last := range group.last.Topics {
 		progress := p.startTopic(group, last.Topic.Name, last.Topic.ID, len(last.Positions))
-		if progress.Topic == nil || progress.Topic.ID != last.Topic.ID {
-			continue
-		}
+		progress.OmittedCommits = last.OmittedCommits
 		for _, position := range last.Positions {
-			progress.fail(position.Partition, position.Committed)
+			progress.keep(position.Partition)
 		}
 		progress.finish()
 	}

@@ -1,7 +1,9 @@
 package collector
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -22,6 +24,8 @@ const (
 type watermarkQuery struct {
 	topics []kmsg.ListOffsetsRequestTopic
 	size   int
+	// readAt is when the first of them was last read.
+	readAt int64
 }
 
 // marks collects one partition's three answers.
@@ -37,13 +41,18 @@ func (p *poll) readWatermarks(ctx context.Context) {
 	for _, topic := range topics {
 		answers[topic.Name] = make([]marks, len(topic.Partitions))
 		for number, partition := range topic.Partitions {
-			queries[partition.Leader] = addToQuery(queries[partition.Leader], topic.Name, int32(number), partition.LeaderEpoch)
+			queries[partition.Leader] = p.addToQuery(queries[partition.Leader], topic, number)
 		}
 	}
 	p.eachBroker(func(broker int32) {
+		// What a slow broker has no time for comes first in the next poll.
+		slices.SortStableFunc(queries[broker], func(a, b watermarkQuery) int { return cmp.Compare(a.readAt, b.readAt) })
 		for _, query := range queries[broker] {
+			if !p.mayAsk(broker) {
+				return
+			}
 			if err := p.askWatermarks(ctx, broker, query, answers); err != nil {
-				p.note(broker, err)
+				p.noteBatch(broker, err)
 				return
 			}
 			p.takeWatermarks(query, answers)
@@ -81,17 +90,17 @@ func (p *poll) topicsToMeasure() []*snapshot.Topic {
 	return topics
 }
 
-func addToQuery(queries []watermarkQuery, topic string, number, leaderEpoch int32) []watermarkQuery {
-	if len(queries) == 0 || queries[len(queries)-1].size == watermarkBatch {
-		queries = append(queries, watermarkQuery{})
+func (p *poll) addToQuery(queries []watermarkQuery, topic *snapshot.Topic, number int) []watermarkQuery {
+	if len(queries) == 0 || queries[len(queries)-1].size == p.batches.of(watermarkBatch) {
+		queries = append(queries, watermarkQuery{readAt: topic.Partitions[number].ReadAt})
 	}
 	query := &queries[len(queries)-1]
-	if len(query.topics) == 0 || query.topics[len(query.topics)-1].Topic != topic {
-		query.topics = append(query.topics, kmsg.ListOffsetsRequestTopic{Topic: topic})
+	if len(query.topics) == 0 || query.topics[len(query.topics)-1].Topic != topic.Name {
+		query.topics = append(query.topics, kmsg.ListOffsetsRequestTopic{Topic: topic.Name})
 	}
 	partition := kmsg.NewListOffsetsRequestTopicPartition()
 	// With the epoch, a deposed leader refuses instead of giving an old end.
-	partition.Partition, partition.CurrentLeaderEpoch = number, leaderEpoch
+	partition.Partition, partition.CurrentLeaderEpoch = int32(number), topic.Partitions[number].LeaderEpoch
 	last := &query.topics[len(query.topics)-1]
 	last.Partitions = append(last.Partitions, partition)
 	query.size++

@@ -118,7 +118,7 @@ func Cover(group *snapshot.Group) Coverage {
 			continue
 		}
 		coverage.Unowned += len(progress.Topic.Partitions)
-		coverage.Uncommitted += len(progress.Topic.Partitions)
+		coverage.Uncommitted += len(progress.Topic.Partitions) - progress.OmittedCommits
 		for i := range progress.Positions {
 			if progress.Positions[i].Owner != snapshot.NoOwner {
 				coverage.Unowned--

@@ -69,9 +69,10 @@ func Describe(ctx context.Context, client *kafka.Client, broker int32, listed []
 		places[group.Name] = &results[i]
 		namesByType[group.Type] = append(namesByType[group.Type], group.Name)
 	}
+	var silence error
 	for kind, names := range namesByType {
 		how, known := describerOf(kind)
-		var failure error
+		failure := silence
 		if !known {
 			failure = ErrUnknownType
 		}
@@ -80,6 +81,9 @@ func Describe(ctx context.Context, client *kafka.Client, broker int32, listed []
 			// A broker that failed one batch would only time out on the next.
 			if failure == nil {
 				reply, failure = how.ask(ctx, client, broker, batch)
+			}
+			if kafka.Unreachable(failure) {
+				silence = failure
 			}
 			if failure != nil {
 				for _, name := range batch {

@@ -106,6 +106,8 @@ type GroupTopic struct {
 	// Positions has, in ascending order, the partitions with a commit, and all
 	// the others too if the topic is Subscribed.
 	Positions []Position
+	// OmittedCommits counts the partitions with a commit that were left out because no member holds them.
+	OmittedCommits int
 }
 
 // NoOwner is the owner of a partition that no member is known to hold.

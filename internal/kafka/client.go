@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -18,7 +19,11 @@ import (
 // DefaultTimeout bounds a request, connecting and logging in included.
 const DefaultTimeout = 5 * time.Second
 
-const refreshEvery = 10 * time.Second
+const (
+	refreshEvery = 10 * time.Second
+	// franz-go has a deadline of its own for each read: these are its default and its maximum.
+	minReadDeadline, maxReadDeadline = 10 * time.Second, 15 * time.Minute
+)
 
 // Connector opens clients to one cluster. They share credentials and statistics.
 type Connector struct {
@@ -36,7 +41,8 @@ func NewConnector(config Config, timeout time.Duration, log *slog.Logger) (*Conn
 		return nil, err
 	}
 	stats := newStats(log)
-	options = append(options, kgo.WithHooks(stats), kgo.DisableClientMetrics())
+	options = append(options, kgo.WithHooks(stats), kgo.DisableClientMetrics(),
+		kgo.RequestTimeoutOverhead(min(max(timeout, minReadDeadline), maxReadDeadline)))
 	return &Connector{options: options, timeout: timeout, stats: stats}, nil
 }
 
@@ -63,6 +69,9 @@ type Client struct {
 	topicNames  *atomic.Pointer[map[[16]byte]string]
 }
 
+// Timeout returns how long a request may take.
+func (c *Client) Timeout() time.Duration { return c.timeout }
+
 // SetTopicNames tells all of the connector's clients which topics there are.
 func (c *Client) SetTopicNames(names map[[16]byte]string) { c.topicNames.Store(&names) }
 
@@ -87,13 +96,25 @@ func AskVia[Response kmsg.Response](ctx context.Context, client *Client, via kms
 	if err != nil {
 		if ctx.Err() == nil {
 			client.stats.fail(kmsg.Key(request.Key()), err)
-			client.refreshAddresses()
 		}
 		var none Response
+		if Unsupported(err) {
+			return none, err
+		}
+		if ctx.Err() == nil {
+			client.refreshAddresses()
+		}
 		return none, noReply{err}
 	}
 	return response.(Response), nil
 }
+
+// Held marks a request whose answer waits for other brokers. franz-go gives a request that
+// has a time-out a connection of its own, so that nothing queues behind it.
+type Held struct{ kmsg.Request }
+
+// Timeout implements kmsg.TimeoutRequest.
+func (Held) Timeout() int32 { return 0 }
 
 // refreshAddresses finds a broker that came back elsewhere, which franz-go would
 // otherwise notice only after five minutes.
@@ -109,6 +130,15 @@ func Denied(err error) bool {
 	return errors.Is(err, kerr.GroupAuthorizationFailed) || errors.Is(err, kerr.TopicAuthorizationFailed) ||
 		errors.Is(err, kerr.ClusterAuthorizationFailed)
 }
+
+// Unsupported reports whether a request was not sent because the broker does not offer it.
+// franz-go does not export that error.
+func Unsupported(err error) bool {
+	return err != nil && strings.HasPrefix(err.Error(), "broker is too old")
+}
+
+// TimedOut reports whether waiting in vain, to connect or for a reply, caused err.
+func TimedOut(err error) bool { return timedOut(err) }
 
 // Unreachable reports whether err is the lack of a reply rather than an error in one.
 func Unreachable(err error) bool {

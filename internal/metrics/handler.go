@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -112,8 +113,8 @@ func (h *Handler) encodeProcess(format expfmt.Format) []byte {
 	families, err := h.process.Gather()
 	var text bytes.Buffer
 	encoder := expfmt.NewEncoder(&text, format)
-	for i := 0; i < len(families) && err == nil; i++ {
-		err = encoder.Encode(families[i])
+	for _, family := range families {
+		err = errors.Join(err, encoder.Encode(family))
 	}
 	if err != nil {
 		h.log.Warn("The process's own metrics are incomplete", "err", err)

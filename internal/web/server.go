@@ -20,6 +20,8 @@ const (
 	idleTimeout     = 5 * time.Minute
 	shutdownTimeout = 5 * time.Second
 	maxHeaderBytes  = 64 << 10
+	// maxStreams is for HTTP/2, whose default would let each connection hold 250 replies.
+	maxStreams = 8
 )
 
 // Config says where and how to listen.
@@ -82,6 +84,7 @@ func Serve(ctx context.Context, config Config, handler http.Handler, log *slog.L
 	server := &http.Server{
 		Handler: handler, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes, ConnState: newConnections(maxConnections).track,
+		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: maxStreams},
 		// Each failed handshake would be a line, which any client could multiply.
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		BaseContext: func(listener net.Listener) context.Context {
