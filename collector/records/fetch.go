@@ -72,6 +72,7 @@ func fetchRequest(queues []*queue) *kmsg.FetchRequest {
 	}
 	for _, ofTopic := range byTopic(queues) {
 		topic := kmsg.FetchRequestTopic{Topic: ofTopic[0].topic.Name, TopicID: ofTopic[0].topic.ID}
+		topic.Partitions = make([]kmsg.FetchRequestTopicPartition, 0, len(ofTopic))
 		for _, q := range ofTopic {
 			partition := kmsg.NewFetchRequestTopicPartition()
 			partition.Partition, partition.CurrentLeaderEpoch = q.partition, q.placement().LeaderEpoch
@@ -92,7 +93,7 @@ func (v *visit) fetch(ctx context.Context, queues []*queue) error {
 	if err := v.client.Check(kmsg.Fetch, response.ErrorCode); err != nil {
 		return err
 	}
-	replies := map[address]*kmsg.FetchResponseTopicPartition{}
+	replies := make(map[address]*kmsg.FetchResponseTopicPartition, len(queues))
 	for _, topic := range response.Topics {
 		for i := range topic.Partitions {
 			replies[address{topic.Topic, topic.TopicID, topic.Partitions[i].Partition}] = &topic.Partitions[i]

@@ -153,6 +153,11 @@ func queuesByLeader(lookups []lagcalc.Lookup) map[int32][]*queue {
 }
 
 func (v *visit) run(ctx context.Context, queues []*queue) error {
+	var tasks int
+	for _, q := range queues {
+		tasks += len(q.tasks)
+	}
+	v.findings = make([]lagcalc.Finding, 0, tasks)
 	for _, q := range queues {
 		if v.config.SearchOnly || v.denied(q.topic.Name) {
 			v.giveUpReading(q)

@@ -45,7 +45,7 @@ func start(t testing.TB, partitions int32, options ...kfake.Opt) *fixture {
 	t.Cleanup(fake.Close)
 	connector, err := kafka.NewConnector(kafka.Config{Servers: fake.ListenAddrs()}, time.Minute, slog.New(slog.DiscardHandler))
 	must(t, err)
-	client, err := connector.Open(batch.Limit())
+	client, err := connector.Open(batch.Limit(), batch.Reuse())
 	must(t, err)
 	t.Cleanup(client.Close)
 	return &fixture{TB: t, fake: fake, client: client, stats: connector.Stats(), now: time.Now().Truncate(time.Millisecond)}

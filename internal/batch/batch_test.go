@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"runtime"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -13,9 +14,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-func newDecoder(t testing.TB) *Decoder {
+func newDecoder(t testing.TB, options ...kgo.Opt) *Decoder {
 	noNetwork := func(context.Context, string, string) (net.Conn, error) { return nil, errors.ErrUnsupported }
-	client, err := kgo.NewClient(Limit(), kgo.Dialer(noNetwork))
+	client, err := kgo.NewClient(append(options, Limit(), kgo.Dialer(noNetwork))...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -123,6 +124,30 @@ func TestPlainRecordsCostNoAllocation(t *testing.T) {
 	})
 	if allocations != 0 || count != 30 {
 		t.Errorf("%v allocations, %d records", allocations, count)
+	}
+}
+
+func TestReuseSavesMemoryAndLeavesTheReplyAlone(t *testing.T) {
+	const size, rounds = 1 << 18, 100
+	decoder, value := newDecoder(t, Reuse()), bytes.Repeat([]byte("v"), size)
+	plain, packed := encode(t, kgo.NoCompression(), 0, sample()), encode(t, kgo.SnappyCompression(), 0, []Record{{Value: value}})
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for range rounds {
+		if got, err := decode(decoder, plain); err != nil || len(got) != 3 || string(got[0].Value) != "one" {
+			t.Fatalf("records %+v, error %v", got, err)
+		}
+		for header, payload := range All(packed) {
+			for record, err := range decoder.Records(header, payload) {
+				if err != nil || !bytes.Equal(record.Value, value) {
+					t.Fatalf("a value of %d bytes, error %v", len(record.Value), err)
+				}
+			}
+		}
+	}
+	// Under the race detector a pool drops a quarter of what it is given.
+	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > size*rounds*3/4 {
+		t.Errorf("%d bytes were allocated", after.TotalAlloc-before.TotalAlloc)
 	}
 }
 

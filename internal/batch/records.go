@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -32,15 +33,36 @@ func Aborts(marker Record) bool {
 // Decoder reads the records of batches. It is safe for concurrent use.
 type Decoder struct {
 	decompressor kgo.Decompressor
+	// buffers is nil without Reuse.
+	buffers *buffers
 }
 
 // Limit is the option that makes a client's Decoder refuse batches beyond MaxSize.
 func Limit() kgo.Opt { return kgo.MaxDecompressBatchBytes(MaxSize) }
 
+// Reuse is the option that makes a client's Decoder reuse its memory. A Record's
+// Key and Value then last only as long as the loop over its batch.
+func Reuse() kgo.Opt { return kgo.WithPools(&buffers{}) }
+
+type buffers struct{ pool sync.Pool }
+
+func (b *buffers) GetDecompressBytes([]byte, kgo.CompressionCodecType) []byte {
+	if buffer, found := b.pool.Get().(*[]byte); found {
+		return *buffer
+	}
+	return nil
+}
+
+func (b *buffers) PutDecompressBytes(buffer []byte) { b.pool.Put(&buffer) }
+
 // NewDecoder borrows the decompressor of a client that was opened with Limit.
 // franz-go offers a bounded one in no other way.
 func NewDecoder(client *kgo.Client) *Decoder {
-	return &Decoder{decompressor: client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)}
+	d := &Decoder{decompressor: client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)}
+	for _, pool := range client.OptValue(kgo.WithPools).([]kgo.Pool) {
+		d.buffers, _ = pool.(*buffers)
+	}
+	return d
 }
 
 // Records yields a batch's records, and ends after the first error. It
@@ -51,6 +73,9 @@ func (d *Decoder) Records(h Header, payload []byte) iter.Seq2[Record, error] {
 		if err != nil {
 			yield(Record{}, fmt.Errorf("decompressing the batch at offset %d: %w", h.BaseOffset, err))
 			return
+		}
+		if d.buffers != nil && h.attributes&codecBits != 0 {
+			defer d.buffers.PutDecompressBytes(plain)
 		}
 		records := kbin.Reader{Src: plain}
 		for range h.Count {
