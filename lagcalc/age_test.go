@@ -102,7 +102,7 @@ func TestHistoryOfAMonthIsSmallAndRight(t *testing.T) {
 	for poll := int64(1); poll <= polls; poll++ {
 		h.add(0, poll*perPoll, began+poll*l.interval, l)
 	}
-	if t.Logf("%d bytes", cap(h.spans)); cap(h.spans) > 2200 {
+	if t.Logf("%d bytes", cap(h.spans)); cap(h.spans) > 600 {
 		t.Errorf("a month takes %d bytes", cap(h.spans))
 	}
 	for range 10_000 {
@@ -119,6 +119,54 @@ func TestHistoryOfAMonthIsSmallAndRight(t *testing.T) {
 	if len(h.spans) > 64 {
 		t.Errorf("%d bytes remain after the log was emptied", len(h.spans))
 	}
+}
+
+func TestHistoryBracketsEveryArrival(t *testing.T) {
+	const polls, began = 7 * 24 * 240, millis(1e12)
+	l, random := Settings{Interval: interval}.limits(), rand.New(rand.NewPCG(2, 0))
+	for _, flow := range []struct {
+		name     string
+		maxBytes int
+		rise     func(poll int) int64
+	}{
+		{"noisy", 900, func(int) int64 { return 900 + random.Int64N(200) }},
+		{"daily", 900, func(poll int) int64 { return int64(1000+800*math.Sin(float64(poll)/917)) + random.Int64N(100) }},
+		{"bursts", 2200, func(int) int64 { return random.Int64N(5) / 4 * random.Int64N(5000) }},
+		{"trickle", 2200, func(int) int64 { return random.Int64N(20) / 19 }},
+	} {
+		h, ends, times := newHistory(0, began), []int64{0}, []millis{began}
+		for poll := range polls {
+			ends, times = append(ends, h.end+flow.rise(poll)), append(times, h.readAt+l.interval+tick*(random.Int64N(21)-10))
+			h.add(0, ends[poll+1], times[poll+1], l)
+		}
+		if t.Logf("%s: %d bytes", flow.name, cap(h.spans)); cap(h.spans) > flow.maxBytes {
+			t.Errorf("%s: a week takes %d bytes", flow.name, cap(h.spans))
+		}
+		for poll := 0; poll < polls; poll += 1 + random.IntN(10) {
+			if ends[poll] == ends[poll+1] {
+				continue
+			}
+			for _, offset := range []int64{ends[poll], ends[poll+1] - 1} {
+				b := h.arrival(offset)
+				if _, precise := b.estimate(h.readAt, l); !precise || b.after > times[poll] || b.by < times[poll+1] {
+					t.Fatalf("%s: offset %d arrived from %d to %d, and has the bracket %+v", flow.name, offset, times[poll], times[poll+1], b)
+				}
+			}
+		}
+	}
+}
+
+func TestTimestampPlacesARecordWithinItsPoll(t *testing.T) {
+	s := newSim(t, 1)
+	s.poll()
+	s.wait(2 * time.Second)
+	s.produce(0, 100)
+	s.consume(0, 99)
+	s.wait(interval - 2*time.Second)
+	s.poll()
+	s.run(interval, nil)
+	same(t, "source", s.partition(0).Source, Observed)
+	near(t, "age", s.report.MaxAge, 28, 0.1)
 }
 
 func TestReadsAreRare(t *testing.T) {

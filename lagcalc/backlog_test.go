@@ -115,6 +115,12 @@ func TestExpiredMarkerIsNoLoss(t *testing.T) {
 	s.tracker = NewTracker(Settings{Interval: interval})
 	went(t, s.run(time.Hour, nil), Unknown)
 	s.expect(Unknown, UnverifiedRemainder)
+
+	// Nor does it become one when the topic wakes up.
+	went(t, s.run(30*time.Second, s.feed), OK)
+	same(t, "unverified", s.report.Unverified, 0)
+	s.logs[0].start++
+	went(t, s.run(interval, nil), LosingData)
 }
 
 func TestConsumerThatDeletesWhatItCommittedLosesNothing(t *testing.T) {

@@ -23,6 +23,7 @@ type groupState struct {
 	working bool
 	// selfAssigned is true of a group that commits without members.
 	selfAssigned bool
+	reset        Reset
 
 	status      Status
 	statusSince millis
@@ -39,6 +40,7 @@ type step struct {
 	baseline        bool
 	resumed, rolled bool
 	period          millis
+	reset           Reset
 
 	moved, rewound bool
 	waits          waits
@@ -49,11 +51,11 @@ type step struct {
 func (g *groupState) observe(was, group *snapshot.Group, activity Activity, p *poll) {
 	working := len(group.Members) > 0 && !group.Rebalancing() && group.Commits == snapshot.Fresh
 	s := &step{
-		poll: p, group: group, period: g.rhythm.period(p.limits),
+		poll: p, group: group, period: g.rhythm.period(p.limits), reset: activity.Reset,
 		baseline: was == nil && p.followsComplete || was != nil && was.Commits.Known(),
 		resumed:  was != nil && working && !g.working,
 	}
-	g.working, g.stalledBefore = working, g.status == Stalled
+	g.working, g.stalledBefore, g.reset = working, g.status == Stalled, activity.Reset
 	if s.resumed {
 		g.resumedAt = p.now
 	}
@@ -131,10 +133,8 @@ func (g *groupState) askForRecords(group *snapshot.Group, l limits) {
 			if reading(topic, position) != snapshot.Fresh {
 				continue
 			}
-			m := state.log.measure(&topic.Topic.Partitions[position.Partition], position, group.Type == snapshot.Share, l)
-			if m.worthReading(state.positions[k].has(standsStill), state.log.gaps, l) {
-				state.log.partitions[position.Partition].want(m.probe.offset, m.backlog, m.needsTime)
-			}
+			read := &topic.Topic.Partitions[position.Partition]
+			state.log.ask(read, position, group.Type == snapshot.Share, state.positions[k].has(standsStill), l)
 		}
 	}
 }

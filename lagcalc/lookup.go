@@ -3,6 +3,7 @@ package lagcalc
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"lagscope/collector/snapshot"
 )
@@ -63,8 +64,14 @@ type probe struct {
 // unreadable reports whether the record was asked for and could not be had.
 func (p *probe) unreadable() bool { return p.outcome == TimeFound || p.outcome == OutOfReach }
 
+// settled reports whether another read would tell nothing new.
+func (p *probe) settled() bool { return p.outcome == RecordFound || p.unreadable() && !p.retry }
+
+// search runs twice a poll for every position. sort.Search is inlined and copies no probe, unlike slices.BinarySearchFunc.
 func (p *partitionLog) search(offset int64) (int, bool) {
-	return slices.BinarySearchFunc(p.probes, offset, func(p probe, offset int64) int { return cmp.Compare(p.offset, offset) })
+	probes := p.probes
+	i := sort.Search(len(probes), func(i int) bool { return probes[i].offset >= offset })
+	return i, i < len(probes) && probes[i].offset == offset
 }
 
 // probe returns what is known from the offset on, and keeps it for another poll.
@@ -83,9 +90,6 @@ func (p *partitionLog) want(offset, backlog int64, needsTime bool) {
 		p.probes = slices.Insert(p.probes, i, probe{offset: offset, first: offset, used: true})
 	}
 	wanted := &p.probes[i]
-	if wanted.outcome == RecordFound || wanted.unreadable() && !wanted.retry {
-		return
-	}
 	wanted.urgency, wanted.needsTime = max(wanted.urgency, float32(backlog)), needsTime
 }
 

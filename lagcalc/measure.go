@@ -25,6 +25,8 @@ type measure struct {
 	needsTime bool
 	// doubtful is true of a small remainder in which no record has been seen.
 	doubtful bool
+	// lost is true if what expired is more than markers can explain.
+	lost bool
 }
 
 // reading also heeds the watermarks, without which a share group's position can be fresh.
@@ -36,13 +38,26 @@ func reading(topic *snapshot.GroupTopic, position *snapshot.Position) snapshot.R
 }
 
 func (log *topicLog) measure(read *snapshot.Partition, position *snapshot.Position, shared bool, l limits) measure {
+	m := log.count(read, position, shared)
+	if m.backlog > 0 {
+		m.date(log.partitions[position.Partition].arrival(m.probe.first), read.ReadAt, l)
+	}
+	return m
+}
+
+// count is measure without the age, which takes a walk through the history.
+func (log *topicLog) count(read *snapshot.Partition, position *snapshot.Position, shared bool) measure {
+	if position.Commit >= read.End {
+		return measure{source: NothingWaiting}
+	}
 	p := &log.partitions[position.Partition]
 	m := measure{source: NothingWaiting, probe: p.probe(position.Commit)}
 	if m.probe.first < read.Start {
 		m.expired = read.Start - m.probe.first
-		// An idle partition's last marker expires like any record.
+		// An idle partition's last marker expires like any record, and new data does not make that a loss.
 		mayBeMarkers := m.expired == 1 || log.gaps && m.expired <= fewOffsets
-		if mayBeMarkers && read.Start == read.End && m.probe.outcome != RecordFound {
+		m.lost = !mayBeMarkers || read.Start != p.emptyAt || m.probe.outcome == RecordFound
+		if !m.lost && read.Start == read.End {
 			m.unverified = m.expired
 		}
 		m.probe = p.probe(read.Start)
@@ -64,7 +79,6 @@ func (log *topicLog) measure(read *snapshot.Partition, position *snapshot.Positi
 	if m.doubtful && m.probe.unreadable() && !p.grew {
 		m.unverified = m.backlog
 	}
-	m.date(p.arrival(m.probe.first), read.ReadAt, l)
 	return m
 }
 
@@ -80,8 +94,11 @@ func (log *topicLog) complete(partition int32, m *measure) counts {
 
 // date finds the age. What was observed comes first, and also confines a record's own timestamp.
 func (m *measure) date(b bracket, now millis, l limits) {
-	arrived, precise := b.estimate(now, l)
 	stamped := m.probe.outcome == RecordFound || m.probe.outcome == TimeFound
+	if m.probe.outcome == RecordFound && b.after <= m.probe.timestamp && m.probe.timestamp <= b.by {
+		b.likely = m.probe.timestamp
+	}
+	arrived, precise := b.estimate(now, l)
 	switch {
 	case precise:
 		m.source = Observed
@@ -100,8 +117,16 @@ func (m *measure) date(b bracket, now millis, l limits) {
 	m.age = max(now-arrived, 1)
 }
 
-// worthReading reports whether the record at the commit could change the result.
-// A commit that moves is checked only where it is late and may be in a gap.
-func (m *measure) worthReading(standsStill, gaps bool, l limits) bool {
-	return m.backlog > 0 && (m.needsTime || standsStill || gaps && m.age > l.interval)
+// ask wants the record at a commit if it could change the result. A commit that
+// moves is checked only where it is late and may be in a gap.
+func (log *topicLog) ask(read *snapshot.Partition, position *snapshot.Position, shared, standsStill bool, l limits) {
+	m := log.count(read, position, shared)
+	if m.backlog == 0 || m.probe.settled() {
+		return
+	}
+	p := &log.partitions[position.Partition]
+	m.date(p.arrival(m.probe.first), read.ReadAt, l)
+	if m.needsTime || standsStill || log.gaps && m.age > l.interval {
+		p.want(m.probe.offset, m.backlog, m.needsTime)
+	}
 }

@@ -41,6 +41,9 @@ func (w *waits) add(state *positionState, age float32, cleared bool, now millis)
 
 func (r *rhythm) observe(w waits, now millis, l limits) {
 	r.last, r.samples = min(w.cleared, l.watchFor), r.samples+1
+	if w.cleared > 2*l.watchFor { // an outage or old data: the patience that it would buy could not cover the next such wait
+		r.last = 0
+	}
 	seen := sighting{w.longest, now, r.samples}
 	if r.longest.forgotten(seen) {
 		r.longest = sighting{}

@@ -70,7 +70,18 @@ type Activity struct {
 	EmptiedAt time.Time
 	// CommittedAt is the last commit, whether or not it moved an offset.
 	CommittedAt time.Time
+	Reset       Reset
 }
+
+// Reset is where a group's members start on a partition without a commit. No broker knows it.
+type Reset uint8
+
+// The values of auto.offset.reset that matter to a verdict.
+const (
+	ResetUnknown Reset = iota
+	ResetToEarliest
+	ResetToLatest
+)
 
 // TopicConfig says how a topic loses records.
 type TopicConfig struct {

@@ -77,7 +77,7 @@ func (r Reason) Explain() string {
 		InRebalance:         "its partitions are being reassigned",
 		NoMembers:           "data is waiting, and it has no members and does not commit",
 		NoProgress:          "data is waiting and the consumer is there, but the commit does not move",
-		NeverCommitted:      "data has arrived on an assigned partition, and nothing was ever committed there",
+		NeverCommitted:      "data is waiting on an assigned partition, and nothing was ever committed there",
 		StaticMemberSilent:  "a static member holds partitions and commits none of them, so it may be dead",
 		Unassigned:          "data is waiting on a partition that no member holds",
 		Overtaken:           "records were deleted before the group committed them",

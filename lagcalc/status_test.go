@@ -70,6 +70,44 @@ func TestOldDataWithoutACommitOnlyWarns(t *testing.T) {
 	s.produce(0, 100)
 	went(t, s.run(time.Hour, nil), OK, Unknown)
 	s.expect(Unknown, NoCommitYet)
+	s.reading = snapshot.Stale
+	s.run(interval, nil)
+	s.expect(Unknown, NoCommitYet)
+}
+
+func TestResetPolicyDecidesOnOldDataWithoutACommit(t *testing.T) {
+	for reset, want := range map[Reset][]Status{ResetToEarliest: {OK, Stalled}, ResetToLatest: {OK}} {
+		s := newSim(t, 1)
+		s.facts.Activity = func(string) Activity { return Activity{Reset: reset} }
+		s.commits[0] = noCommit
+		s.produce(0, 1)
+		went(t, s.run(time.Hour, nil), want...)
+		s.run(2*time.Minute, s.feed)
+		s.expect(Stalled, NeverCommitted)
+	}
+}
+
+func TestNoClockRunsOnAnUncommittedPartitionThatCannotBeSeen(t *testing.T) {
+	s := newSim(t, 1)
+	s.commits[0] = noCommit
+	s.run(2*interval, s.feed)
+	s.reading = snapshot.Stale
+	for range 10 {
+		s.wait(interval)
+		cluster := s.snapshot()
+		cluster.Groups[0].Described, cluster.Groups[0].Commits = snapshot.Fresh, snapshot.Fresh
+		s.tracker.Observe(cluster, s.facts)
+		same(t, "status", s.tracker.Report().Groups[0].Status, OK)
+	}
+}
+
+func TestClearingOldDataTeachesNoPatience(t *testing.T) {
+	s := newSim(t, 1)
+	s.produce(0, 100)
+	s.wait(24 * time.Hour)
+	s.poll()
+	s.run(interval, s.flow)
+	went(t, s.run(2*time.Minute, s.feed), OK, Stalled)
 }
 
 func TestStallReasons(t *testing.T) {

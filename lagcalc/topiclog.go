@@ -22,7 +22,9 @@ type partitionLog struct {
 	start  int64
 	// heldAt is the last stable offset while a transaction is known to be open there, or -1.
 	heldAt int64
-	trim   trim
+	// emptyAt is the offset at which the log was last seen empty.
+	emptyAt int64
+	trim    trim
 	// rate is offsets a second, smoothed.
 	rate float32
 	// grew is true if the last poll found new offsets.
@@ -62,6 +64,9 @@ func (log *topicLog) advance(retry bool, l limits) {
 		p := &log.partitions[i]
 		if read := &log.topic.Partitions[i]; read.Reading == snapshot.Fresh {
 			p.advance(read, l)
+			if read.Start == read.End {
+				p.emptyAt = read.End
+			}
 			p.sweep(retry)
 		}
 	}

@@ -169,8 +169,8 @@ func (t *topicState) observeCommit(i int, old, position *snapshot.Position, s *s
 	}
 }
 
-// observeUncommitted starts the clock only for data that arrives under a member's
-// eyes: what was there before, a consumer that starts at the end never reads.
+// observeUncommitted starts the clock for data that arrives under a member's eyes. What
+// was there before counts only if the member is known to start at the beginning.
 func (t *topicState) observeUncommitted(i int, was, topic *snapshot.GroupTopic, s *step) {
 	state, partition := &t.positions[i], topic.Positions[i].Partition
 	old := was.Position(partition)
@@ -179,7 +179,8 @@ func (t *topicState) observeUncommitted(i int, was, topic *snapshot.GroupTopic, 
 		return
 	}
 	before, now := &was.Topic.Partitions[partition], &topic.Topic.Partitions[partition]
-	if old.Owner != snapshot.NoOwner && before.Reading.Known() && now.Reading == snapshot.Fresh && now.Stable > before.Stable {
+	unread := before.Reading.Known() && now.Stable > before.Stable || s.reset == ResetToEarliest && now.Stable > now.Start
+	if old.Owner != snapshot.NoOwner && now.Reading == snapshot.Fresh && unread {
 		state.startClock(s.now)
 	}
 }

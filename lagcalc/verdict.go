@@ -16,7 +16,7 @@ func (j *judge) committed(m *measure, state *positionState, was Status) (Status,
 	} else {
 		state.startClock(j.now)
 	}
-	state.set(overtaken, m.expired > 0)
+	state.set(overtaken, m.lost)
 	overdue := j.overdue(state, was)
 
 	switch {
@@ -24,7 +24,7 @@ func (j *judge) committed(m *measure, state *positionState, was Status) (Status,
 		return Unknown, UnverifiedRemainder
 	// The commit is read before the log start, so a consumer that deletes what it
 	// has committed can seem overtaken for one poll.
-	case m.expired > 0 && (!state.has(advanced) || state.has(overtakenBefore)):
+	case m.lost && (!state.has(advanced) || state.has(overtakenBefore)):
 		return LosingData, Overtaken
 	case m.backlog == 0:
 		return OK, CaughtUp
@@ -45,11 +45,14 @@ func (j *judge) uncommitted(topic *snapshot.GroupTopic, i int, t *topicState) (S
 	state, was := &t.positions[i], t.shown[i].Verdict
 	read := &topic.Topic.Partitions[topic.Positions[i].Partition]
 	switch {
-	case j.group.Commits != snapshot.Fresh:
+	case j.group.Commits != snapshot.Fresh || read.Reading == snapshot.Stale:
+		if was == Unknown {
+			return was, NoCommitYet
+		}
 		return was, NeverCommitted
 	case j.overdue(state, was):
 		return j.standstill(state, was, NeverCommitted)
-	case j.hasCommits || state.has(waiting) || !read.Reading.Known() || read.End == read.Start:
+	case j.hasCommits || j.state.reset == ResetToLatest || state.has(waiting) || !read.Reading.Known() || read.End == read.Start:
 	case j.now-max(j.state.firstSeen, j.state.resumedAt) >= j.patience:
 		return Unknown, NoCommitYet
 	}

@@ -3,6 +3,7 @@ package monitor
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"lagscope/internal/batch"
 	"lagscope/internal/view"
 	"lagscope/lagcalc"
+	"lagscope/rebalance/logs"
 )
 
 // maxGrace bounds how long a report waits for its record reads.
@@ -47,7 +49,7 @@ type lateness struct {
 	budget  *records.Budget
 	// grace is nil once the snapshot has been reported on.
 	grace <-chan time.Time
-	// incomplete is true if the last report lacked ages, and learnt if answers came after it.
+	// incomplete is true if the last report lacked or carried ages, and learnt if answers came after it.
 	incomplete, learnt bool
 }
 
@@ -77,7 +79,7 @@ func (l *lateness) observe(cluster *snapshot.Cluster) {
 }
 
 func (l *lateness) run(ctx context.Context) {
-	client, err := l.monitor.connector.Open(batch.Limit())
+	client, err := l.monitor.connector.Open(batch.Limit(), batch.Reuse())
 	if err != nil {
 		l.monitor.log.Error("Lag in seconds is off", "err", err)
 		return
@@ -120,16 +122,39 @@ func (l *lateness) take(cluster *snapshot.Cluster) {
 	if l.grace != nil { // polls come faster than their grace ends
 		l.report()
 	}
-	rebalances := l.monitor.View().Rebalances
+	seen := l.monitor.View()
+	rebalances, logged := seen.Rebalances, seen.Logs
 	l.facts.Activity = func(name string) lagcalc.Activity {
+		activity := lagcalc.Activity{Reset: loggedReset(logged.Group(name))}
 		if group := rebalances.Group(name); group != nil {
-			return lagcalc.Activity{EmptiedAt: group.EmptiedAt, CommittedAt: group.LastCommit}
+			activity.EmptiedAt, activity.CommittedAt = group.EmptiedAt, group.LastCommit
 		}
-		return lagcalc.Activity{}
+		return activity
 	}
 	l.tracker.Observe(cluster, l.facts)
 	l.cluster, l.budget = cluster, l.settings.Budget()
 	l.grace = time.After(min(l.monitor.config.PollInterval/2, maxGrace))
+}
+
+// loggedReset is the auto.offset.reset on which all of a group's logged clients agree.
+func loggedReset(group *logs.GroupReport) lagcalc.Reset {
+	const key = "auto.offset.reset"
+	if group == nil || len(group.Clients) == 0 {
+		return lagcalc.ResetUnknown
+	}
+	agreed := strings.ToLower(group.Clients[0].Settings[key])
+	for _, client := range group.Clients {
+		if !strings.EqualFold(client.Settings[key], agreed) {
+			return lagcalc.ResetUnknown
+		}
+	}
+	switch agreed {
+	case "earliest", "smallest", "beginning":
+		return lagcalc.ResetToEarliest
+	case "latest", "largest", "end":
+		return lagcalc.ResetToLatest
+	}
+	return lagcalc.ResetUnknown
 }
 
 func (l *lateness) nextLookups() []lagcalc.Lookup {
@@ -149,6 +174,6 @@ func (l *lateness) learn(found pass) {
 
 func (l *lateness) report() {
 	report := l.tracker.Report()
-	l.grace, l.incomplete, l.learnt = nil, report.Ages[lagcalc.Pending] > 0, false
+	l.grace, l.incomplete, l.learnt = nil, report.Ages[lagcalc.Pending]+report.Ages[lagcalc.Carried] > 0, false
 	l.monitor.publish(view.Lateness, func(c *view.Cluster) { c.Lateness = report })
 }

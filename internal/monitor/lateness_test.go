@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -11,10 +12,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"lagscope/collector/snapshot"
 	"lagscope/internal/filter"
 	"lagscope/internal/kafka"
 	"lagscope/internal/view"
 	"lagscope/lagcalc"
+	"lagscope/rebalance/logs"
 )
 
 // watchLateGroup runs a monitor on a cluster whose one group is a record behind, and yields its reports.
@@ -73,6 +76,52 @@ func TestSlowRecordReadHoldsNothingUp(t *testing.T) {
 	}
 	if second := <-reports; second.Snapshot != first.Snapshot || second.Ages[lagcalc.RecordTime] != 1 {
 		t.Errorf("after the read: %+v", second)
+	}
+}
+
+// The monitor is never run, so nothing is dialled.
+func TestCarriedAgeAwaitsItsRead(t *testing.T) {
+	m, err := New(Config{
+		Kafka: kafka.Config{Servers: []string{"127.0.0.1:1"}}, RequestTimeout: time.Minute, Filter: filter.Defaults(),
+		PollInterval: time.Minute, Detail: view.PerPartition, MaxSeries: 1000,
+	}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	m.listener = func(*view.Cluster, view.Part) {}
+	l, err := newLateness(m, Lateness{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	poll := func(commit int64) {
+		at := time.Unix(1e9+60*commit, 0)
+		topic := &snapshot.Topic{Name: "t", Partitions: []snapshot.Partition{{Stable: 100, End: 100, ReadAt: at.UnixMilli(), Reading: snapshot.Fresh}}}
+		l.take(&snapshot.Cluster{At: at, Topics: []*snapshot.Topic{topic}, Groups: []*snapshot.Group{{Topics: []snapshot.GroupTopic{{
+			Topic: topic, Positions: []snapshot.Position{{Commit: commit, Distance: 100 - commit, Committed: true, Reading: snapshot.Fresh}},
+		}}}}})
+	}
+	poll(0)
+	l.learn(pass{findings: []lagcalc.Finding{{Lookup: l.nextLookups()[0], Outcome: lagcalc.RecordFound}}})
+	l.report()
+	poll(1)
+	l.report()
+	if ages := m.View().Lateness.Ages; ages[lagcalc.Carried] != 1 || !l.incomplete {
+		t.Errorf("ages by source are %v, and waiting for more is %v", ages, l.incomplete)
+	}
+}
+
+func TestLoggedResetNeedsAgreement(t *testing.T) {
+	for values, want := range map[string]lagcalc.Reset{
+		"": lagcalc.ResetUnknown, "none": lagcalc.ResetUnknown, "earliest latest": lagcalc.ResetUnknown,
+		"earliest EARLIEST": lagcalc.ResetToEarliest, "largest": lagcalc.ResetToLatest,
+	} {
+		group := &logs.GroupReport{}
+		for value := range strings.FieldsSeq(values) {
+			group.Clients = append(group.Clients, logs.Client{Settings: map[string]string{"auto.offset.reset": value}})
+		}
+		if got := loggedReset(group); got != want {
+			t.Errorf("%q gives %d, want %d", values, got, want)
+		}
 	}
 }
 
