@@ -196,6 +196,11 @@ func (p *poll) topicOf(from *kmsg.MetadataResponseTopic) *snapshot.Topic {
 	return topic
 }
 
+// recreated also knows that a topic never loses partitions, for brokers that give no IDs.
+func recreated(last, now *snapshot.Topic) bool {
+	return last.ID != now.ID || len(now.Partitions) < len(last.Partitions)
+}
+
 func copyTopic(topic *snapshot.Topic) *snapshot.Topic {
 	copied := *topic
 	copied.Partitions = slices.Clone(topic.Partitions)
@@ -205,7 +210,7 @@ func copyTopic(topic *snapshot.Topic) *snapshot.Topic {
 // carryWatermarks gives a topic its last watermarks, which stand if no fresh ones come.
 func (p *poll) carryWatermarks(topic *snapshot.Topic) {
 	last := p.last.Topic(topic.Name)
-	if last == nil || last.ID != topic.ID {
+	if last == nil || recreated(last, topic) {
 		return
 	}
 	for i := range min(len(topic.Partitions), len(last.Partitions)) {

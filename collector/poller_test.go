@@ -2,6 +2,7 @@ package collector_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -255,5 +256,44 @@ func TestTopicsGoAndComeBackAfresh(t *testing.T) {
 	expectLags(t, cluster, "app", "")
 	if cluster.Topic("old") != nil || cluster.Topic("orders").Partitions[0].Reading.Known() {
 		t.Errorf("something of the deleted topics is left: %+v", cluster.Topics)
+	}
+}
+
+func TestATopicWithoutIDThatLostPartitionsStartsAfresh(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, kfake.MaxVersions(kversion.V2_7_0()))
+	r.Topic("orders", 9, 9)
+	r.Commit("app", "orders", 1, 1)
+	expectLags(t, r.poll(), "app", "orders 8 8")
+
+	r.Must(r.DeleteTopic("orders"))
+	r.Topic("orders", 0)
+	r.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets, kmsg.OffsetFetch}, Count: -1})
+	cluster := r.poll()
+	expectLags(t, cluster, "app", "")
+	if cluster.Topic("orders").Partitions[0].Reading.Known() {
+		t.Error("the old topic's watermarks are left")
+	}
+}
+
+func TestOddNamesHugeCommitsAndAddedPartitions(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.Topic("orders", 9, 9)
+	names := []string{strings.Repeat("x", math.MaxInt16), "\xff\x00\n"}
+	for _, name := range names {
+		r.Commit(name, "orders", math.MaxInt64, math.MaxInt64)
+		r.Join(name, "", "consumer", testcluster.Subscription("orders"), testcluster.Assignment("orders", 0, 1, 2))
+	}
+	r.poll()
+	_, err := kadm.NewClient(r.Client).CreatePartitions(t.Context(), 1, "orders")
+	r.Must(err)
+	cluster := r.poll()
+	for _, name := range names {
+		group := cluster.Group(name)
+		sum, coverage := lagcalc.SumOffsets(group.Topics...), lagcalc.Cover(group)
+		if sum.Lag != 0 || sum.PastEnd != 2 || sum.Commits != 2*math.MaxInt64 || coverage.Uncommitted != 1 || coverage.Unowned != 0 {
+			t.Errorf("%.10q has %+v and %+v", name, sum, coverage)
+		}
 	}
 }

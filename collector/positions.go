@@ -72,7 +72,7 @@ func lastProgress(last *snapshot.Group, topic *snapshot.Topic) *snapshot.GroupTo
 	if last == nil {
 		return nil
 	}
-	if progress := last.Topic(topic.Name); progress != nil && progress.Topic.ID == topic.ID {
+	if progress := last.Topic(topic.Name); progress != nil && !recreated(progress.Topic, topic) {
 		return progress
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -72,7 +73,7 @@ func parse(text []byte) (*File, error) {
 	decoder.KnownFields(true)
 	var file File
 	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
-		return nil, reword(err)
+		return nil, errors.Join(reword(err), pasteMark(text))
 	}
 	var more yaml.Node
 	if err := decoder.Decode(&more); err == nil && more.Content[0].Tag != "!!null" {
@@ -88,7 +89,7 @@ func parse(text []byte) (*File, error) {
 func reword(err error) error {
 	message := regexp.MustCompile(`^yaml: (unmarshal errors:\s+)?`).ReplaceAllString(err.Error(), "")
 	message = regexp.MustCompile(`field (.+) not found in type \S+`).ReplaceAllString(message, `unknown key "$1"`)
-	message = regexp.MustCompile(`cannot unmarshal .* into (\S+)`).ReplaceAllStringFunc(message, func(match string) string {
+	message = regexp.MustCompile("cannot unmarshal \\S+( `(?s:.*?)`)? into \\S+").ReplaceAllStringFunc(message, func(match string) string {
 		for _, kind := range [][2]string{
 			{`into \[\]`, "a list"}, {`into time.Duration$`, "a duration such as 30s"},
 			{`into bool$`, "true or false"}, {`into string$`, "text"},
@@ -100,6 +101,21 @@ func reword(err error) error {
 		return "expected keys with values"
 	})
 	return errors.New(message)
+}
+
+// pasteMark names the first of the things that pasting leaves behind, and that the decoder's messages do not name.
+func pasteMark(text []byte) error {
+	for i, line := range strings.Split(string(text), "\n") {
+		switch line = strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(line, "\t"):
+			return fmt.Errorf("line %d is indented with a tab: YAML takes only spaces", i+1)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Errorf("line %d is a Markdown fence: remove it", i+1)
+		case strings.ContainsRune(line, '\u00a0'):
+			return fmt.Errorf("line %d has a no-break space: type a plain one", i+1)
+		}
+	}
+	return nil
 }
 
 func clusterLines(text []byte) []int {

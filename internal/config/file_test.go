@@ -71,7 +71,10 @@ func TestRejectedFiles(t *testing.T) {
 		twoClusters + "    labels: {kafka_cluster: x}":                   "set from the cluster's name",
 		twoClusters + "---\nlogs: []":                                    "line 10: the file has a second document",
 		"logs:\n  - path: a\n  - path: b\n    time_zone: Mars/Olympus\n": "line 3: time zone",
-		"logs:\n\t- path: a":                                             "line 2",
+		"logs:\n\t- path: a":                                             "line 2 is indented with a tab",
+		"```yaml\n" + twoClusters + "```\n":                              "line 1 is a Markdown fence",
+		"clusters:\n  - name:\u00a0a\n    servers: [x:1]":                "line 2 has a no-break space",
+		"clusters:\n  - name: a\n    sasl: |\n      hunter2\n":           "line 3: expected keys with values",
 		strings.Repeat("#\n", 3<<20):                                     "larger than 4 MiB",
 	} {
 		_, err := load(t, t.TempDir(), text)
