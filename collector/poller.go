@@ -77,6 +77,7 @@ func (p *Poller) Poll(ctx context.Context) *snapshot.Cluster {
 	current.readGroups(ctx)
 	current.readWatermarks(ctx)
 	current.probeTopics(ctx)
+	next.SeesAllTopics = p.hidden.witness == "" && !p.hidden.probedAt.Before(p.hidden.sweptAt)
 	for _, group := range next.Groups {
 		current.measure(group)
 	}

@@ -39,6 +39,8 @@ type Cluster struct {
 	// Metadata covers the brokers, and the topics' leaders and replicas.
 	Metadata   Reading
 	MetadataAt time.Time
+	// SeesAllTopics is true if no topic is known to be hidden, so that one which appears later is new.
+	SeesAllTopics bool
 
 	Brokers []Broker // by ID
 	Topics  []*Topic // by name; only those that pass the filter
