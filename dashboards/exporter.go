@@ -7,11 +7,12 @@ func own(name string) string { return wholeCluster.metric("lagscope_" + name) }
 
 // dataAge goes by the freshest replica of the stalest shard.
 func dataAge() figure {
+	started := own("up") + " ^ 0 * on (job, instance) group_left () max by (job, instance) (" + ofProcess.metric("process_start_time_seconds") + ")"
 	return figure{
-		title: "Age of the data", about: "Time since the last poll in which no request failed. If this is red or empty, see the exporter's health.",
+		title: "Age of the data", about: "Time since the last poll in which no request failed, or since the start if there was none. If this is red or empty, see the exporter's health.",
 		unit: seconds, alarm: "red", alarmAt: 120,
 		expr: "max(time() - max by (job, kafka_cluster, shard) (" + own("shards") +
-			" ^ 0 * ignoring (shard) (" + own("last_complete_poll_timestamp_seconds") + " or 0 * " + own("up") + ")))",
+			" ^ 0 * ignoring (shard) (" + own("last_complete_poll_timestamp_seconds") + " or " + started + ")))",
 	}
 }
 

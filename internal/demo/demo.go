@@ -36,6 +36,7 @@ type Cluster struct {
 	network Network
 	// producer writes the traffic and the logs, to the partition that a record names.
 	producer *kgo.Client
+	journal  *journal
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
 }
@@ -48,11 +49,14 @@ func Start(ctx context.Context, network Network) (*Cluster, error) {
 		// Only a whole segment's memory is freed, and the default one holds 100 MiB.
 		"log.segment.bytes":      "16384",
 		"log.cleaner.backoff.ms": "5000",
+		// Killed clients leave their sessions behind.
+		"max.incremental.fetch.session.cache.slots": "200",
 	}))
 	if err != nil {
 		return nil, fmt.Errorf("starting the embedded cluster: %w", err)
 	}
 	c := &Cluster{fake: fake, network: network}
+	c.journal = newJournal(c)
 	ctx, c.cancel = context.WithCancel(ctx)
 	c.producer = c.client(ctx, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	if err := c.createPast(ctx); err != nil {
@@ -69,7 +73,7 @@ func Start(ctx context.Context, network Network) (*Cluster, error) {
 
 func (c *Cluster) scripts() []func(context.Context) {
 	return []func(context.Context){
-		c.traffic, c.newJournal().run,
+		c.traffic, c.journal.run,
 		c.fallBehind, c.hotPartition, c.poisonPill, c.stop, c.loseData, c.neverCommit, c.replay,
 		c.periodicJob, c.shareGroup, c.markersOnly, c.openTransaction,
 		c.rollingDeploy, c.crashLoop, c.pollTimeout, c.stuckRebalance, c.staticMembers, c.resubscribe, c.addPartitions,

@@ -38,17 +38,17 @@ func (g *journalled) classicEntry(info *kfake.GroupInfo) entry {
 		return entry{key: key}
 	}
 	value := kmsg.GroupMetadataValue{
-		Version: 3, ProtocolType: g.join.ProtocolType, Generation: info.Epoch, CurrentStateTimestamp: g.generationAt.UnixMilli(),
+		Version: 3, ProtocolType: "consumer", Generation: info.Epoch, CurrentStateTimestamp: g.generationAt.UnixMilli(),
 	}
 	for _, m := range info.Members {
 		var assignment kmsg.ConsumerMemberAssignment
 		for _, topic := range slices.Sorted(maps.Keys(m.Assignment)) {
 			assignment.Topics = append(assignment.Topics, kmsg.ConsumerMemberAssignmentTopic{Topic: topic, Partitions: m.Assignment[topic]})
 		}
-		value.Protocol = &g.join.Protocols[0].Name
+		value.Protocol = &g.assignor
 		value.Members = append(value.Members, kmsg.GroupMetadataValueMember{
 			MemberID: m.MemberID, InstanceID: m.InstanceID, ClientID: m.ClientID, ClientHost: m.ClientHost,
-			RebalanceTimeoutMillis: g.join.RebalanceTimeoutMillis, SessionTimeoutMillis: g.join.SessionTimeoutMillis,
+			RebalanceTimeoutMillis: g.rebalance, SessionTimeoutMillis: g.session,
 			Subscription: (&kmsg.ConsumerMemberMetadata{Topics: m.SubscribedTopics}).AppendTo(nil), Assignment: assignment.AppendTo(nil),
 		})
 	}
@@ -59,7 +59,7 @@ func (g *journalled) classicEntry(info *kfake.GroupInfo) entry {
 func (g *journalled) consumerEntries(info *kfake.GroupInfo, fake *kfake.Cluster) []entry {
 	var members, assignments []entry
 	for _, m := range info.Members {
-		members = append(members, entry{consumerKey(memberRecord, info.Group, m.MemberID), memberValue(m, g.rebalanceTimeout)})
+		members = append(members, entry{consumerKey(memberRecord, info.Group, m.MemberID), memberValue(m, g.rebalance)})
 		assignment := entry{key: consumerKey(assignmentRecord, info.Group, m.MemberID)}
 		if info.State == snapshot.Stable {
 			assignment.value = assignmentValue(m, info.Epoch, fake)

@@ -2,6 +2,7 @@ package demo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"time"
 
@@ -14,41 +15,73 @@ const offsetsTopic = "__consumer_offsets"
 
 // journal makes up for what kfake lacks: it writes the coordinator's state to the offsets
 // topic as a broker does, so that the exporter can count rebalances and infer their causes.
-// It looks at a group after each request of one of its members, and writes what has changed.
+// It looks at a group after each reply to one of its members, and writes what has changed.
 // Share groups are left out; the demo's never rebalances.
 type journal struct {
-	cluster  *Cluster
-	requests chan kmsg.Request
-	groups   map[string]*journalled
+	cluster *Cluster
+	visits  chan visit
+	groups  map[string]*journalled
 }
 
-// journalled is one group, with what kfake does not tell of it.
+// visit asks the journal to look at a group. One that comes from a new member has its terms.
+type visit struct {
+	group string
+	terms *terms
+}
+
+// terms are what members join with, and kfake does not tell. All of a group's have the same.
+type terms struct {
+	// assignor is empty under KIP-848.
+	assignor           string
+	session, rebalance int32
+}
+
 type journalled struct {
-	// join is a classic group's last, and nil for other groups.
-	join *kmsg.JoinGroupRequest
-	// rebalanceTimeout is a KIP-848 group's, and 0 for other groups.
-	rebalanceTimeout int32
-	generation       int32
-	generationAt     time.Time
-	written          map[string][]byte
+	*terms
+	generation   int32
+	generationAt time.Time
+	written      map[string][]byte
 }
 
 // entry is a record's key and value. A nil value leaves the last one standing.
 type entry struct{ key, value []byte }
 
-func (c *Cluster) newJournal() *journal {
-	j := &journal{cluster: c, requests: make(chan kmsg.Request, 1024), groups: map[string]*journalled{}}
-	for _, key := range []kmsg.Key{kmsg.JoinGroup, kmsg.SyncGroup, kmsg.LeaveGroup, kmsg.OffsetCommit, kmsg.ConsumerGroupHeartbeat} {
-		c.fake.ControlKey(key.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-			// The cluster must not wait for the journal, which waits for the cluster.
-			select {
-			case j.requests <- request:
-			default:
-			}
-			return nil, nil, false
-		})
+func newJournal(c *Cluster) *journal {
+	return &journal{cluster: c, visits: make(chan visit, 1024), groups: map[string]*journalled{}}
+}
+
+func termsOf(client *kgo.Client) *terms {
+	if client.OptValue(kgo.ShareGroup) != "" {
+		return nil
 	}
-	return j
+	millis := func(option any) int32 { return int32(client.OptValue(option).(time.Duration).Milliseconds()) }
+	t := &terms{session: millis(kgo.SessionTimeout), rebalance: millis(kgo.RebalanceTimeout)}
+	if client.OptValue(kgo.ServerSideBalancer) != true {
+		t.assignor = client.OptValue(kgo.Balancers).([]kgo.GroupBalancer)[0].ProtocolName()
+	}
+	return t
+}
+
+// look never waits: the next visit makes good one that is dropped.
+func (j *journal) look(v visit) {
+	select {
+	case j.visits <- v:
+	default:
+	}
+}
+
+// afterReplies is a client's hook. kfake's own hooks would not do: they run before
+// the request is handled, and keep every connection that they have seen for ever.
+type afterReplies struct {
+	journal *journal
+	group   string
+}
+
+func (h afterReplies) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, _ kgo.BrokerE2E) {
+	switch kmsg.Key(key) {
+	case kmsg.JoinGroup, kmsg.SyncGroup, kmsg.LeaveGroup, kmsg.OffsetCommit, kmsg.ConsumerGroupHeartbeat:
+		h.journal.look(visit{group: h.group})
+	}
 }
 
 func (j *journal) run(ctx context.Context) {
@@ -56,50 +89,29 @@ func (j *journal) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case request := <-j.requests:
-			if info := j.cluster.fake.GroupInfo(j.note(request)); info != nil {
-				j.write(ctx, info)
+		case v := <-j.visits:
+			if j.groups[v.group] == nil {
+				j.groups[v.group] = &journalled{}
+			}
+			g := j.groups[v.group]
+			g.terms = cmp.Or(v.terms, g.terms)
+			if info := j.cluster.fake.GroupInfo(v.group); info != nil {
+				j.write(ctx, g, info)
 			}
 		}
 	}
 }
 
-// note returns the request's group.
-func (j *journal) note(request kmsg.Request) string {
-	switch r := request.(type) {
-	case *kmsg.JoinGroupRequest:
-		j.group(r.Group).join = r
-		return r.Group
-	case *kmsg.ConsumerGroupHeartbeatRequest:
-		g := j.group(r.Group)
-		g.rebalanceTimeout = max(g.rebalanceTimeout, r.RebalanceTimeoutMillis)
-		return r.Group
-	case *kmsg.SyncGroupRequest:
-		return r.Group
-	case *kmsg.LeaveGroupRequest:
-		return r.Group
-	case *kmsg.OffsetCommitRequest:
-		return r.Group
-	}
-	return ""
-}
-
-func (j *journal) group(name string) *journalled {
-	if j.groups[name] == nil {
-		j.groups[name] = &journalled{}
-	}
-	return j.groups[name]
-}
-
-func (j *journal) write(ctx context.Context, info *kfake.GroupInfo) {
-	g := j.group(info.Group)
+func (j *journal) write(ctx context.Context, g *journalled, info *kfake.GroupInfo) {
 	if info.Epoch != g.generation {
 		g.generation, g.generationAt = info.Epoch, time.Now()
 	}
 	entries := commitEntries(info)
-	if g.join != nil {
+	switch {
+	case g.terms == nil:
+	case g.assignor != "":
 		entries = append(entries, g.classicEntry(info))
-	} else if g.rebalanceTimeout > 0 {
+	default:
 		entries = append(entries, g.consumerEntries(info, j.cluster.fake)...)
 	}
 

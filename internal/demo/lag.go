@@ -81,6 +81,7 @@ func (c *Cluster) replay(ctx context.Context) {
 		// Only the demo's end makes these fail.
 		if starts, err := admin.ListOffsetsAfterMilli(ctx, time.Now().Add(-past).UnixMilli(), "orders"); err == nil {
 			_ = admin.CommitAllOffsets(ctx, indexer.group, starts.Offsets())
+			c.journal.look(visit{group: indexer.group})
 		}
 		pause(ctx, 3*time.Second)
 		first = indexer.start(ctx, "search-indexer-1")
@@ -97,7 +98,8 @@ func (c *Cluster) replay(ctx context.Context) {
 
 // periodicJob assigns itself partitions, and commits without ever being a member.
 func (c *Cluster) periodicJob(ctx context.Context) {
-	reader := c.client(ctx, kgo.ClientID("sales-report"), kgo.ConsumeTopics("payments"), kgo.ConsumeStartOffset(kgo.NewOffset().AtEnd()))
+	reader := c.client(ctx, kgo.ClientID("sales-report"), kgo.ConsumeTopics("payments"), kgo.ConsumeStartOffset(kgo.NewOffset().AtEnd()),
+		kgo.WithHooks(afterReplies{c.journal, "sales-report"}))
 	defer reader.Close()
 	for ctx.Err() == nil {
 		// A commit that fails is made good by the next.

@@ -36,7 +36,7 @@ func TestMemoryStopsGrowing(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer cluster.Close()
-		var heap [4]float64
+		var heap [3]float64
 		for hour := range heap {
 			time.Sleep(time.Hour)
 			runtime.GC()

@@ -54,12 +54,13 @@ type process struct {
 func (s service) start(ctx context.Context, clientID string, options ...kgo.Opt) *process {
 	p := &process{holds: make(chan time.Duration), ended: make(chan struct{})}
 	ctx, p.cancel = context.WithCancel(ctx)
-	options = slices.Concat(s.options, options, []kgo.Opt{kgo.ClientID(clientID)})
+	options = slices.Concat(s.options, options, []kgo.Opt{kgo.ClientID(clientID), kgo.WithHooks(afterReplies{s.cluster.journal, s.group})})
 	if !s.unlogged {
 		log := slog.New(slog.NewJSONHandler(shipper{s.cluster.producer}, &slog.HandlerOptions{Level: &p.logLevel}))
 		options = append(options, kgo.WithLogger(kslog.New(log.With("host", clientID, "group", s.group))))
 	}
 	p.Client = s.cluster.client(ctx, options...)
+	s.cluster.journal.look(visit{s.group, termsOf(p.Client)})
 	s.cluster.running.Go(func() {
 		defer close(p.ended)
 		defer p.CloseAllowingRebalance()

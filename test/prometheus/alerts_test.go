@@ -14,8 +14,8 @@ import (
 	"lagscope/test/lab"
 )
 
+// This one is not parallel: two cores give two places, which go to the tests that wait.
 func TestRulesWithPromtool(t *testing.T) {
-	t.Parallel()
 	lab.Output(t, exec.Command("promtool", "check", "rules", "--lint-fatal", alertsFile, migrationFile))
 	lab.Output(t, exec.Command("promtool", "test", "rules", ruleTestsFile))
 }

@@ -106,6 +106,7 @@ func everyQueryReturnsData(t *testing.T, v viewer) {
 			}
 		}
 		for _, q := range b.queries() {
+			q.instant = false // situations come and go, so any moment will do
 			if !slices.ContainsFunc(views, func(v viewer) bool { return len(v.run(q)) > 0 }) {
 				t.Errorf("%s returns nothing:\n%s", q.name, q.expr)
 			}
