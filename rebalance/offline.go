@@ -29,8 +29,8 @@ func NewOffline() *Fold {
 func (f *Fold) Flush() []*Rebalance {
 	lost := f.losses()
 	for i := range f.homeless {
-		e, found := &f.homeless[i].event, false
-		if e.Group, found = f.homeOf(e); !found {
+		e := &f.homeless[i].event
+		if e.Group, _ = f.homeOf(e); e.Group == "" {
 			e.Group, _ = lost.groupOf(e)
 		}
 	}
