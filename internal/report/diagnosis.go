@@ -26,6 +26,9 @@ func (s *source) condition() string {
 	case lagcalc.CaughtUp:
 		return "Caught up: nothing is waiting to be read"
 	case lagcalc.KeepingUp:
+		if s.overdue() {
+			return "Committing, but behind, with " + s.waiting()
+		}
 		return "Keeping up, with " + s.waiting()
 	case lagcalc.CatchingUp:
 		return fmt.Sprintf("Catching up, with %s; at this pace it is done in %s", s.waiting(), human.Seconds(late.CatchUp.Value))
@@ -55,6 +58,9 @@ func (s *source) condition() string {
 		return "No verdict: " + late.Reason.Explain()
 	}
 }
+
+// overdue is true if data waits longer than the group's commits explain.
+func (s *source) overdue() bool { return s.late.MaxAge.Value > s.late.Patience.Seconds() }
 
 func (s *source) unproven() string {
 	consumers := "No verdict yet: it has no members"
@@ -149,13 +155,17 @@ func (s *source) forgetful() bool {
 func (s *source) gist() string {
 	var parts []string
 	switch reason := s.late.Reason; reason {
-	case lagcalc.CaughtUp, lagcalc.KeepingUp, lagcalc.InRebalance:
+	case lagcalc.CaughtUp, lagcalc.InRebalance:
+	case lagcalc.KeepingUp:
+		if s.overdue() {
+			parts = []string{"commits, but is behind"}
+		}
 	case lagcalc.CatchingUp:
 		parts = []string{"catching up, done in " + human.Seconds(s.late.CatchUp.Value)}
 	case lagcalc.BacklogGrowing:
 		parts = []string{"backlog grows on " + s.worstPlaces()}
 	case lagcalc.NoProgress, lagcalc.NeverCommitted, lagcalc.StaticMemberSilent:
-		parts = []string{s.worstOwner() + " does not move on " + s.worstPlaces()}
+		parts = []string{s.worstOwner() + " is stuck on " + s.worstPlaces()}
 	case lagcalc.NoMembers:
 		parts = []string{"no consumer is running"}
 	default:
@@ -165,7 +175,8 @@ func (s *source) gist() string {
 		parts = append(parts, Why(fault))
 	}
 	if parts == nil && len(s.findings) > 0 {
-		return s.findings[0].Title
+		title := s.findings[0].Title
+		return strings.ToLower(title[:1]) + title[1:]
 	}
 	return strings.Join(parts, "; ")
 }
