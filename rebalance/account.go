@@ -55,8 +55,11 @@ type clusterFacts struct {
 	paused *roster
 }
 
-// stretch has a zero start if that was not seen.
-type stretch struct{ start, listed time.Time }
+// stretch lasts until listed. Its start is zero if the looks around it, in began, were too far apart.
+type stretch struct {
+	began         period
+	start, listed time.Time
+}
 
 type logFacts struct {
 	claims   []claim

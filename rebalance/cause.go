@@ -30,7 +30,7 @@ func (g *group) blame(e *episode, start period) claim {
 	for _, a := range e.accounts {
 		for _, c := range a.claims {
 			if !a.doubtful || a == e.lead() || c.cause == Fenced && !inferred.membership() {
-				c.member = g.complete(c.member)
+				c.member = e.identity(g.complete(c.member))
 				claims = append(claims, c)
 			}
 		}
@@ -51,17 +51,18 @@ func (g *group) blame(e *episode, start period) claim {
 	if verdict.cause == "" {
 		return g.lastResort(e)
 	}
-	verdict.member = e.identity(verdict.member)
 	return verdict
 }
 
 // identity prefers what the cluster knows of a member to what could be read from its ID.
 func (e *episode) identity(m Member) Member {
-	for _, a := range e.accounts {
-		for _, known := range slices.Concat(a.overall.joined, a.overall.left, a.overall.resubscribed) {
-			if known.ID == m.ID {
-				return identify(&known)
-			}
+	a := e.witnessOfMembers()
+	if a == nil || m.ID == "" {
+		return m
+	}
+	for _, members := range [...][]snapshot.Member{a.overall.joined, a.overall.left, a.overall.resubscribed} {
+		if i := slices.IndexFunc(members, func(known snapshot.Member) bool { return known.ID == m.ID }); i >= 0 {
+			return identify(&members[i])
 		}
 	}
 	return m

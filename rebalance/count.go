@@ -57,6 +57,9 @@ func (g *group) advance() {
 	g.expireOpen()
 	g.reseedRecords()
 	episodes := g.merge()
+	if len(episodes) > 0 && g.horizon.Before(episodes[0].to) {
+		episodes[0].after = g.horizon
+	}
 	claimTallies(episodes)
 	pending := g.records.open != nil || g.describes.open != nil
 	for _, e := range episodes {

@@ -123,21 +123,24 @@ func (g *group) forgetTimeouts(r *roster) {
 	g.timeouts, g.stale = kept, true
 }
 
-// timeoutsOf falls back on the other members for one that joined before the exporter started.
+// timeoutsOf falls back on the other members for one that joined before the
+// exporter started. It keeps the first answer, since later members may differ.
 func (g *group) timeoutsOf(d *departure) (session, poll time.Duration) {
-	t := d.timeouts
-	if t == (Timeouts{}) {
-		t = g.usual
+	if d.timeouts == (Timeouts{}) {
+		d.timeouts = g.usual
 		for _, other := range g.timeouts {
-			if other.Member.ClientID == d.member.ClientID && other.Member.ID > t.Member.ID {
-				t = other
+			if other.Member.ClientID == d.member.ClientID {
+				d.timeouts = other
 			}
+		}
+		if hasEpochs(d.kind) {
+			d.timeouts.Session = 0 // only a classic member has its own
 		}
 	}
 	if hasEpochs(d.kind) {
-		return cmp.Or(d.timeouts.Session, g.session), t.Rebalance
+		return cmp.Or(d.timeouts.Session, g.session), d.timeouts.Rebalance
 	}
-	return t.Session, t.Rebalance
+	return d.timeouts.Session, d.timeouts.Rebalance
 }
 
 // period is a moment that is only known to lie between two others.
@@ -177,7 +180,8 @@ func (g *group) inferDeparture(d *departure, start period) Cause {
 	busy := d.others.After(last.Add(rhythm + lateBy))
 	switch {
 	case closed && !dead && !blocked:
-		return d.closedOrBlocked(d.activity.steady() && blockedSince(d.activity.moved), start)
+		background := d.activity.steady() && 4*rhythm <= poll
+		return d.closedOrBlocked(background && blockedSince(d.activity.moved), start)
 	case rhythm == 0, closed, dead && blocked:
 		return MemberRemoved
 	case !d.activity.steady() && !d.others.IsZero() && !busy:

@@ -89,7 +89,7 @@ func (a *account) watch(e *Event) {
 	last := len(a.stretches) - 1
 	// A look begins a moment before its reply, so two in a row overlap.
 	if last < 0 || e.After.After(a.stretches[last].listed) && last < MaxListed {
-		a.stretches = append(a.stretches, stretch{start: between(e.After, e.At)})
+		a.stretches = append(a.stretches, stretch{began: period{e.After, e.At}, start: between(e.After, e.At)})
 		last++
 	}
 	if !a.watched && a.rounds <= 1 && (a.to.IsZero() || !a.to.Before(e.After)) {
@@ -176,7 +176,7 @@ func (g *group) openIfChanged(e *Event) bool {
 		if hasEpochs(r.Type) && w.known && w.settled.Type == r.Type && r.Epoch > w.settled.Epoch {
 			a.number(w.settled.Epoch + 1)
 		} else if hasEpochs(r.Type) && isNew {
-			a.first = 1
+			a.number(min(r.Epoch, firstEpoch))
 		}
 	case !w.known && (underWay(r) || withholds(nil, r, g.fold.cluster) && scopeOf(r.Type, r.Assignor) == Incremental):
 		g.openDescribed(&first, r.Coordinator).inherited = true

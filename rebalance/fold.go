@@ -185,7 +185,7 @@ func (f *Fold) addLogged(e *Event) {
 }
 
 func (f *Fold) newGroup(name string) *group {
-	g := &group{fold: f, name: name, coordinator: -1, stale: true, unbornAt: f.cluster.LastComplete}
+	g := &group{fold: f, name: name, coordinator: noCoordinator, stale: true, unbornAt: f.cluster.LastComplete}
 	g.born = !g.unbornAt.IsZero()
 	f.groups[name], f.sorted, f.committer, f.changed = g, nil, nil, true
 	return g

@@ -2,128 +2,11 @@ package rebalance
 
 import (
 	"fmt"
-	"reflect"
 	"testing"
 	"time"
 
 	"lagscope/collector/snapshot"
 )
-
-// rig drives a fold by hand.
-type rig struct {
-	*Fold
-	t      *testing.T
-	now    time.Time
-	offset int64
-}
-
-func newRig(t *testing.T, live ...Source) *rig {
-	r := &rig{Fold: New(epoch()), t: t, now: epoch()}
-	for _, source := range live {
-		r.SetLive(source, true, r.now)
-	}
-	return r
-}
-
-func worker(name string, partitions ...int32) snapshot.Member {
-	return snapshot.Member{
-		ID: name + "-1", ClientID: name, Subscription: []string{simTopic},
-		Assignment: []snapshot.TopicPartitions{{Topic: simTopic, Partitions: partitions}},
-	}
-}
-
-func static(name, process string, partitions ...int32) snapshot.Member {
-	m := worker(name, partitions...)
-	m.ID, m.InstanceID, m.Host = name+"-"+process, name, "10.0.0.1"
-	return m
-}
-
-func classic(state string, members ...snapshot.Member) *snapshot.Description {
-	return &snapshot.Description{
-		Name: simGroup, Type: snapshot.Classic, State: state, Assignor: "range", Epoch: snapshot.NoEpoch,
-		Members: members, AssignmentKnown: state == snapshot.Stable || state == snapshot.Empty,
-	}
-}
-
-func modern(state string, epoch int32, members ...snapshot.Member) *snapshot.Description {
-	d := classic(state, members...)
-	d.Type, d.Epoch, d.AssignmentEpoch, d.AssignmentKnown = snapshot.Consumer, epoch, epoch, true
-	for i := range d.Members {
-		if d.Members[i].Epoch == 0 {
-			d.Members[i].Epoch = epoch
-		}
-	}
-	return d
-}
-
-func (r *rig) pass(d time.Duration) {
-	for until := r.now.Add(d); r.now.Before(until); {
-		r.now = r.now.Add(100 * time.Millisecond)
-		for _, q := range r.Advance(r.now).Questions {
-			var records int64
-			for _, p := range q.Positions {
-				records += 1000 - p.Offset
-			}
-			r.Answer(q, &records, 0)
-		}
-	}
-}
-
-func (r *rig) poll(groups ...*snapshot.Description) {
-	r.Observe(pollOf(r.now, groups...))
-	r.pass(time.Second)
-}
-
-func (r *rig) list(kind snapshot.GroupType) {
-	r.Add(Event{Source: StateWatch, Kind: Listed, Group: simGroup, Type: kind, At: r.now, After: r.now.Add(-200 * time.Millisecond)})
-}
-
-func (r *rig) describe(d *snapshot.Description) {
-	d.At = r.now
-	r.Add(Event{Source: StateWatch, Kind: Described, Group: simGroup, Description: d, At: r.now, After: r.now.Add(-200 * time.Millisecond)})
-}
-
-func (r *rig) record(kind snapshot.GroupType, e Event) {
-	e.Source, e.Group, e.Type, e.At, e.Offset = OffsetsTopic, simGroup, kind, r.now, r.offset
-	r.offset++
-	r.Add(e)
-}
-
-// write is a classic group's record, whose state began at a moment.
-func (r *rig) write(generation int32, since time.Time, session, poll time.Duration, members ...snapshot.Member) {
-	e := Event{Kind: GenerationWritten, After: since, Description: classic(snapshot.Stable, members...)}
-	e.Description.Epoch, e.Description.Coordinator, e.Description.At = generation, -1, r.now
-	for i := range members {
-		e.Timeouts = append(e.Timeouts, Timeouts{identify(&members[i]), session, poll})
-	}
-	r.record(snapshot.Classic, e)
-}
-
-func (r *rig) commit(partition int32, offset int64) {
-	r.Commit(Commit{[]byte(simGroup), []byte(simTopic), partition, offset, r.now.UnixMilli()})
-}
-
-func (r *rig) log(source Source, group string, e Event) {
-	e.Source, e.Group, e.At, e.Evidence = source, group, r.now, Evidence{string(source), 1}
-	r.Add(e)
-}
-
-func (r *rig) group() *Group { return r.Report().Group(simGroup) }
-
-// expect lets the causes settle, and compares the history as "cause client".
-func (r *rig) expect(want ...string) *Group {
-	r.t.Helper()
-	r.pass(maxSettleDelay + recordsDelay + time.Second)
-	g := r.group()
-	var got []string
-	for _, b := range g.Recent {
-		got = append(got, fmt.Sprint(b.Cause, " ", b.ClientID))
-	}
-	if !reflect.DeepEqual(got, want) || int(g.Total) != len(want) {
-		r.t.Errorf("counted %d: %q, want %q", g.Total, got, want)
-	}
-	return g
-}
 
 func TestSilenceTellsHowAMemberWent(t *testing.T) {
 	const s = time.Second
@@ -188,6 +71,23 @@ func TestAReturningMemberExplainsTheLastOnesEviction(t *testing.T) {
 	r.write(5, r.now, 10*time.Second, 20*time.Second, back)
 	if g := r.expect("max_poll_interval a", "member_joined a"); g.Causes[2] != 1 || !g.EmptiedAt.IsZero() {
 		t.Errorf("%+v", g)
+	}
+}
+
+func TestASlowWatchStillBoundsTheSilence(t *testing.T) {
+	r := newRig(t, OffsetsTopic, StateWatch)
+	r.poll(classic(snapshot.Stable, worker("a", 0), worker("b", 1)))
+	for offset := range int64(10) {
+		r.pass(time.Second)
+		if r.commit(0, offset); offset < 4 {
+			r.commit(1, offset)
+		}
+	}
+	r.Add(Event{Source: StateWatch, Kind: Listed, Group: simGroup, At: r.now.Add(time.Second), After: r.now.Add(-2 * time.Second)})
+	r.pass(9 * time.Second) // by now the silence would fit a poll time-out
+	r.write(9, r.now, simSession, 15*time.Second, worker("a", 0, 1))
+	if got := r.expect("session_timeout b").Recent[0]; got.Seconds != nil {
+		t.Errorf("a duration of %v s with no start seen", *got.Seconds)
 	}
 }
 
@@ -270,7 +170,7 @@ func TestCountsGoOnWhileTheOffsetsTopicIsLost(t *testing.T) {
 	r.list(snapshot.Classic)
 	r.pass(time.Second)
 	r.describe(classic(snapshot.Stable, worker("a", 0), worker("b", 1)))
-	ended := r.now
+	ended := r.now.Add(-time.Millisecond)
 	r.expect()
 	r.SetLive(OffsetsTopic, false, r.now)
 	r.expect("member_joined b")
@@ -279,7 +179,9 @@ func TestCountsGoOnWhileTheOffsetsTopicIsLost(t *testing.T) {
 	r.now = ended // the record comes after all
 	r.write(5, ended, simSession, simPoll, worker("a", 0), worker("b", 1))
 	r.now = now
-	r.expect("member_joined b")
+	if g := r.expect("member_joined b"); g.Generation != 5 {
+		t.Errorf("generation %d", g.Generation)
+	}
 }
 
 func TestANewGroupStartsAtZeroAndADeletedOneGoes(t *testing.T) {

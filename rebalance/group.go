@@ -70,16 +70,18 @@ func (g *group) newAccount(source Source) *account {
 // see takes the plain facts from a roster, unless a later one was seen.
 func (g *group) see(r *roster) {
 	if r.At.Before(g.seenAt) {
+		// A record comes after the watch's description, and only the record has a classic generation.
+		g.generation, g.stale = max(g.generation, r.Epoch), g.stale || r.Epoch > g.generation
 		return
 	}
-	if r.State != "" && r.Coordinator >= 0 {
-		if g.coordinator >= 0 && r.Coordinator != g.coordinator {
+	if r.State != "" && r.Coordinator != noCoordinator {
+		if g.coordinator != noCoordinator && r.Coordinator != g.coordinator {
 			g.coordinatorLost(claim{cause: CoordinatorChanged, at: r.At})
 		}
 		g.coordinator = r.Coordinator
 	}
 	generation := r.Epoch
-	if r.Type == snapshot.Classic && r.Coordinator >= 0 {
+	if r.Type == snapshot.Classic && r.Coordinator != noCoordinator {
 		generation = max(generation, g.generation) // a description only estimates it
 	}
 	occupied := len(r.Members) > 0

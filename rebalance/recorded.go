@@ -77,6 +77,7 @@ func (g *group) seedRecords(e *Event) {
 	switch seed, w.seed = cmp.Or(w.seed, seed), nil; {
 	case seed != nil:
 		w.current, w.settled, w.exact = frozen(seed), frozen(seed), hasEpochs(seed.Type)
+		w.current.Coordinator = noCoordinator
 	case g.born:
 		w.settled, w.exact = frozen(w.current), true
 	}
@@ -171,7 +172,7 @@ func (g *group) groupDeleted() {
 func (g *group) epochWritten(e *Event) {
 	w := &g.records
 	last, wasExact := w.current.Epoch, w.exact
-	w.assumeBirth(e.Generation, 2) // the first is 2 from Kafka 4.3
+	w.assumeBirth(e.Generation, firstEpoch)
 	upgraded := w.current.Type == snapshot.Classic && w.settled != nil && len(w.settled.Members) > 0
 	w.current.Type, w.current.Epoch, w.exact = e.Type, e.Generation, true
 	w.current.AssignmentKnown = e.Type != snapshot.Streams && w.settled != nil

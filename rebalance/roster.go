@@ -14,6 +14,12 @@ type roster = snapshot.Description
 // awayEpoch is the epoch of a static KIP-848 member that has gone and keeps its place.
 const awayEpoch = -2
 
+// noCoordinator marks a roster that comes from the records.
+const noCoordinator = -1
+
+// firstEpoch is that of a new group from Kafka 4.3. Before, it is 1.
+const firstEpoch = 2
+
 func identify(m *snapshot.Member) Member {
 	return Member{ClientID: m.ClientID, Host: m.Host, InstanceID: m.InstanceID, ID: m.ID}
 }

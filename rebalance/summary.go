@@ -88,11 +88,19 @@ func (e *episode) loggedWhole() bool {
 
 // startOf returns the period in which the rebalance began.
 func (e *episode) startOf(start time.Time) period {
-	if from := e.lead().from; start.IsZero() {
-		// The others rejoin at their next heartbeat.
-		return period{from.Add(-3 * time.Second), from}
+	if !start.IsZero() {
+		return period{start, start}
 	}
-	return period{start, start}
+	from := e.lead().from
+	for _, a := range e.all() {
+		for _, s := range a.stretches {
+			if s.listed.After(e.after) && s.began.earliest.Before(from) {
+				return period{later(s.began.earliest, e.after), earlier(s.began.latest, from)}
+			}
+		}
+	}
+	// The others rejoin at their next heartbeat.
+	return period{from.Add(-3 * time.Second), from}
 }
 
 func seconds(d, precision time.Duration) *float64 {

@@ -144,11 +144,11 @@ func simTimeouts(m *snapshot.Member) Timeouts { return Timeouts{identify(m), sim
 func (w *world) act(cause Cause) {
 	var culprit snapshot.Member
 	said := Event{Cause: cause}
-	switch i := w.random.IntN(len(w.state.Members)); {
-	case cause == MemberJoined:
+	switch i := w.random.IntN(len(w.state.Members)); cause {
+	case MemberJoined:
 		culprit = w.hire()
 		w.line(culprit.ClientID, Event{Kind: Arrived, Member: identify(&culprit)})
-	case cause == MetadataChanged:
+	case MetadataChanged:
 		w.partitions++
 	default:
 		culprit, w.silent[w.state.Members[i].ID] = w.state.Members[i], true

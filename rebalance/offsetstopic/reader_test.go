@@ -67,7 +67,7 @@ func (r *rig) write(partition, generation int32, options ...kgo.Opt) {
 	record := classicRecord(3, "billing", generation)
 	client := r.NewClient(append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()))...)
 	// The padding makes compression worth the producer's while.
-	value := append(record.Value, make([]byte, 1000)...)
+	value := slices.Concat(record.Value, make([]byte, 1000))
 	r.Must(client.ProduceSync(context.Background(), &kgo.Record{Topic: name, Partition: partition, Key: record.Key, Value: value}).FirstErr())
 }
 
