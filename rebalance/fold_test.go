@@ -86,6 +86,7 @@ func TestASlowWatchStillBoundsTheSilence(t *testing.T) {
 	r.Add(Event{Source: StateWatch, Kind: Listed, Group: simGroup, At: r.now.Add(time.Second), After: r.now.Add(-2 * time.Second)})
 	r.pass(9 * time.Second) // by now the silence would fit a poll time-out
 	r.write(9, r.now, simSession, 15*time.Second, worker("a", 0, 1))
+	r.describe(classic(snapshot.Stable, worker("a", 0, 1)))
 	if got := r.expect("session_timeout b").Recent[0]; got.Seconds != nil {
 		t.Errorf("a duration of %v s with no start seen", *got.Seconds)
 	}
