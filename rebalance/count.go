@@ -11,6 +11,8 @@ import (
 const (
 	// recordsDelay is how long a lesser witness waits for a better one before it counts alone.
 	recordsDelay = 2 * time.Second
+	// silentRecords is how long the offsets topic may say nothing of a proven rebalance.
+	silentRecords = 10 * time.Second
 	// unfinishedDelay is how long a round that only logs show may lack its end before it counts.
 	unfinishedDelay = 15 * time.Second
 	// A cause settles after settleDelay, after logsDelay if logs are read, and
@@ -42,10 +44,17 @@ func (g *group) mayLead(a *account) bool {
 	case !g.inCluster:
 		return true
 	case g.fold.recordsCover(a.from):
-		return false // the records will show it, if it is one
+		return g.unrecorded(a) // otherwise the records will show it, if it is one
 	}
 	// A static member also logs a join when it only takes its place again.
 	return a.described() || a.numbered() && (a.source == BrokerLog || g.statics == nil)
+}
+
+// unrecorded reports whether the describes proved a change on which the records have long been
+// silent, as they are if their version is unknown, or the broker only imitates the topic.
+func (g *group) unrecorded(a *account) bool {
+	proved := a.overall.membership() || a.handover.moved > 0 || a.handover.resized
+	return proved && g.records.heard.Before(a.from) && g.fold.now.Sub(a.heard) > silentRecords
 }
 
 // advance counts what has ended, settles what has waited long enough, and forgets what is old.

@@ -86,7 +86,6 @@ func TestASlowWatchStillBoundsTheSilence(t *testing.T) {
 	r.Add(Event{Source: StateWatch, Kind: Listed, Group: simGroup, At: r.now.Add(time.Second), After: r.now.Add(-2 * time.Second)})
 	r.pass(9 * time.Second) // by now the silence would fit a poll time-out
 	r.write(9, r.now, simSession, 15*time.Second, worker("a", 0, 1))
-	r.describe(classic(snapshot.Stable, worker("a", 0, 1)))
 	if got := r.expect("session_timeout b").Recent[0]; got.Seconds != nil {
 		t.Errorf("a duration of %v s with no start seen", *got.Seconds)
 	}
@@ -172,7 +171,9 @@ func TestCountsGoOnWhileTheOffsetsTopicIsLost(t *testing.T) {
 	r.pass(time.Second)
 	r.describe(classic(snapshot.Stable, worker("a", 0), worker("b", 1)))
 	ended := r.now.Add(-time.Millisecond)
-	r.expect()
+	if r.pass(silentRecords / 2); r.group().Total != 0 {
+		t.Error("counted while the records could still come")
+	}
 	r.SetLive(OffsetsTopic, false, r.now)
 	r.expect("member_joined b")
 	r.SetLive(OffsetsTopic, true, r.now)
@@ -183,6 +184,13 @@ func TestCountsGoOnWhileTheOffsetsTopicIsLost(t *testing.T) {
 	if g := r.expect("member_joined b"); g.Generation != 5 {
 		t.Errorf("generation %d", g.Generation)
 	}
+}
+
+func TestCountsGoOnIfNoRecordIsUnderstood(t *testing.T) {
+	r := newRig(t, OffsetsTopic)
+	r.poll(classic(snapshot.Stable, worker("a", 0, 1)))
+	r.poll(classic(snapshot.Stable, worker("a", 0), worker("b", 1)))
+	r.expect("member_joined b")
 }
 
 func TestANewGroupStartsAtZeroAndADeletedOneGoes(t *testing.T) {

@@ -196,9 +196,13 @@ func (m *merger) spread(a *account) bool {
 			}
 		}
 	}
+	to := a.to
+	if a.open { // the watch may have lost touch, and nothing says that it ended
+		to = to.Add(maxRound)
+	}
 	for _, slack := range []time.Duration{0, clockSlack} {
 		if len(reached) == 0 {
-			reached = slices.DeleteFunc(slices.Clone(m.during(a.from.Add(-slack), a.to.Add(slack))), func(e *episode) bool {
+			reached = slices.DeleteFunc(slices.Clone(m.during(a.from.Add(-slack), to.Add(slack))), func(e *episode) bool {
 				return e.lead().described() || a.numbered() && e.lead().numbered()
 			})
 		}

@@ -22,6 +22,8 @@ type records struct {
 	exact bool
 	// revoking has the members that are not done with their epoch's assignment.
 	revoking map[string]bool
+	// heard is when they last told of a round.
+	heard time.Time
 	// newcomers joined in the last rebalance, which ended at settledAt.
 	newcomers []snapshot.Member
 	settledAt time.Time
@@ -106,6 +108,7 @@ func (g *group) openRecorded(at time.Time) *account {
 		w.open.before, w.open.kind, w.open.watched = w.settled, w.current.Type, g.fold.isLive(StateWatch)
 	}
 	w.open.cover(at)
+	w.heard = g.fold.now
 	return w.open
 }
 
