@@ -2,8 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -38,16 +40,28 @@ func newExporter(listen webFlags, load func() ([]monitor.Config, error), log *sl
 	return &exporter{listen, load, log, encoder, metrics.NewProcess(), fleet.New(encoder, log)}
 }
 
-func (e *exporter) run(ctx context.Context, listening func(net.Addr)) error {
+// handler checks the web settings and returns what the server serves.
+func (e *exporter) handler() (http.Handler, error) {
+	if err := e.listen.Validate(); err != nil {
+		return nil, err
+	}
 	page := metrics.NewHandler(e.encoder, e.fleet.Encoded, e.process, e.log)
-	handler, err := web.Routes{
+	return web.Routes{
 		MetricsPath: e.listen.metricsPath, Metrics: promhttp.InstrumentMetricHandler(e.process, page),
 		Clusters: e.fleet.Views, Ready: e.fleet.Polled, Profiling: e.listen.profiling,
 	}.Handler()
+}
+
+// check reports all that would keep run from starting, short of a taken port.
+func (e *exporter) check() error {
+	_, webErr := e.handler()
+	configs, loadErr := e.load()
+	return errors.Join(webErr, loadErr, e.fleet.Check(configs))
+}
+
+func (e *exporter) run(ctx context.Context, listening func(net.Addr)) error {
+	handler, err := e.handler()
 	if err != nil {
-		return err
-	}
-	if err := e.listen.Validate(); err != nil {
 		return err
 	}
 	if os.Getenv("GOGC") == "" {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 
@@ -17,6 +16,8 @@ type clusterFlags struct {
 	monitor.Config
 	file        string
 	serverGiven bool
+	// listed is true once the file has listed clusters.
+	listed bool
 }
 
 func addClusterFlags(app *kingpin.Application, flags *clusterFlags) {
@@ -37,6 +38,10 @@ func (f *clusterFlags) load() ([]monitor.Config, error) {
 	if len(file.Clusters) > 0 && (f.serverGiven || f.Kafka.UsesTLS() || f.Kafka.UsesSASL()) {
 		return nil, fmt.Errorf("%s lists clusters, so their addresses and credentials go there and not in --kafka.server, --tls and --sasl flags", f.file)
 	}
+	// A file that is caught half written must not stop every cluster in favour of the default address.
+	if f.listed = f.listed || len(file.Clusters) > 0; f.listed && len(file.Clusters) == 0 {
+		return nil, fmt.Errorf("%s no longer lists any cluster", f.file)
+	}
 	return file.Monitors(f.Config)
 }
 
@@ -52,11 +57,10 @@ func defineServe(app *kingpin.Application) action {
 	return func(ctx context.Context, streams Streams) error {
 		exporter := newExporter(listen, clusters.load, newLogger(streams.Err))
 		if *checkOnly {
-			configs, err := clusters.load()
-			if err := errors.Join(err, listen.Validate(), exporter.fleet.Check(configs)); err != nil {
+			if err := exporter.check(); err != nil {
 				return err
 			}
-			_, err = fmt.Fprintln(streams.Out, "The settings are valid.")
+			_, err := fmt.Fprintln(streams.Out, "The settings are valid.")
 			return err
 		}
 		return exporter.run(ctx, func(net.Addr) {})

@@ -65,19 +65,20 @@ func TestCommandLinesOfOtherDeploymentsStart(t *testing.T) {
 
 func TestRefusedCommandLines(t *testing.T) {
 	for line, want := range map[string]string{
-		"--use.consumelag.zookeeper":         "offsets in ZooKeeper",
-		"--group.filter=(":                   "group.filter: error parsing regexp",
-		"--kafka.labels=topic=x":             `label "topic" is taken`,
-		"--kafka.labels=a-b=x":               "not a label name",
-		"--poll.interval=0s":                 "the poll interval is 0s",
-		"--shard=2 --total-shards=2":         "--shard is 2",
-		"--metrics.detail=fine":              "partition, topic or group",
-		"--server.tls.enabled":               "HTTPS needs",
-		"--server.tls.mutual-auth-enabled":   "HTTPS needs",
-		"--web.config.file=/no/such/web.yml": "/no/such/web.yml",
-		"--config.file=/no/such/file.yml":    "/no/such/file.yml",
-		"--web.telemetry-path=metrics":       "must start with /",
-		"check":                              "a command comes before its flags",
+		"--use.consumelag.zookeeper":            "offsets in ZooKeeper",
+		"--group.filter=(":                      "group.filter: error parsing regexp",
+		"--kafka.labels=topic=x":                `label "topic" is taken`,
+		"--kafka.labels=a-b=x":                  "not a label name",
+		"--poll.interval=0s":                    "the poll interval is 0s",
+		"--shard=2 --total-shards=2":            "--shard is 2",
+		"--metrics.detail=fine":                 "partition, topic or group",
+		"--server.tls.enabled":                  "HTTPS needs",
+		"--server.tls.mutual-auth-enabled":      "HTTPS needs",
+		"--web.config.file=/no/such/web.yml":    "/no/such/web.yml",
+		"--config.file=/no/such/file.yml":       "/no/such/file.yml",
+		"--config.check --web.telemetry-path=x": "must start with /",
+		"--web.telemetry-path=metrics":          "must start with /",
+		"check":                                 "a command comes before its flags",
 	} {
 		status, output := runToEnd(t, append([]string{nowhere, "--web.listen-address=127.0.0.1:0"}, strings.Fields(line)...)...)
 		if status == 0 || !strings.Contains(output, want) {
@@ -138,6 +139,7 @@ func TestSeveralClustersAndReload(t *testing.T) {
 	if page := d.awaitPage(eastLag, polledAt, "lagscope_config_last_reload_successful 0"); strings.Contains(page, "west") {
 		t.Error("part of a bad file took effect")
 	}
+	reload("", "Reload failed")
 	reload("clusters:\n"+east+west, "Reloaded")
 	page = d.awaitPage(eastLag, westLag, polledAt, "lagscope_config_last_reload_successful 1")
 	if strings.Contains(page, `"down"`) || strings.Count(page, "# TYPE kafka_consumergroup_lag ") != 1 {

@@ -32,9 +32,9 @@ func TestTheCapAllowsForEveryFamily(t *testing.T) {
 	for _, family := range Families() {
 		series := 1
 		if family.Type == Histogram {
-			series = len(rebalance.Buckets()) + 3
+			series = len(rebalance.Histogram{}.Cumulative) + 3
 		} else if slices.Contains(family.Labels, "cause") {
-			series = len(rebalance.Causes())
+			series = len(rebalance.Group{}.Causes)
 		}
 		if slices.Contains(family.Labels, groupLabel) {
 			ofGroups[family.Detail] += series

@@ -31,7 +31,7 @@ type Config struct {
 
 func (c Config) validate() error {
 	switch {
-	// With a longer one, a single failed poll would withdraw every value.
+	// With a longer one, values would be older than MaxStaleness while nothing fails.
 	case c.PollInterval < minPollInterval || c.PollInterval > snapshot.MaxStaleness:
 		return fmt.Errorf("the poll interval is %s: it must be from %s to %s", c.PollInterval, minPollInterval, snapshot.MaxStaleness)
 	case c.RequestTimeout <= 0:
