@@ -77,7 +77,8 @@ func (p *Poller) Poll(ctx context.Context) *snapshot.Cluster {
 	current.readGroups(ctx)
 	current.readWatermarks(ctx)
 	current.probeTopics(ctx)
-	next.SeesAllTopics = p.hidden.witness == "" && !p.hidden.probedAt.Before(p.hidden.sweptAt)
+	// The first probe comes after the first metadata, and a right may have been granted in between.
+	next.SeesAllTopics = !p.last.At.IsZero() && p.hidden.witness == "" && !p.hidden.probedAt.Before(p.hidden.sweptAt)
 	for _, group := range next.Groups {
 		current.measure(group)
 	}

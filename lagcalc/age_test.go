@@ -250,6 +250,32 @@ func TestNewLogUnderAnOldName(t *testing.T) {
 	}
 }
 
+func TestReplayIntoANewPartition(t *testing.T) {
+	const year = 365 * 24 * time.Hour
+	for name, c := range map[string]struct {
+		before func(*snapshot.Cluster)
+		start  int64
+		age    time.Duration
+	}{
+		"new topic":       {func(c *snapshot.Cluster) { c.Topics, c.SeesAllTopics = nil, true }, 0, 0},
+		"new partition":   {func(c *snapshot.Cluster) { c.Topics[0].Partitions = nil }, 0, 0},
+		"recreated topic": {func(c *snapshot.Cluster) { c.Topics[0].ID[0]++ }, 0, 0},
+		"newly permitted": {func(c *snapshot.Cluster) { c.Topics = nil }, 0, year},
+		"left out once":   {func(c *snapshot.Cluster) { c.Topics, c.SeesAllTopics = nil, true }, 1, year},
+		"first given IDs": {func(c *snapshot.Cluster) { c.Topics[0].ID[0] = 0 }, 0, year},
+	} {
+		s := newSim(t, 1)
+		s.topicID = 1
+		before := s.snapshot()
+		before.Groups, before.MetadataAt = nil, s.now
+		c.before(before)
+		s.tracker.Observe(before, Facts{})
+		s.logs[0].start = c.start
+		s.run(interval, func(int) { s.append(0, 20, entry{s.now, s.now.Add(-year), false}) })
+		near(t, name+": age", s.report.MaxAge, c.age.Seconds(), interval.Seconds())
+	}
+}
+
 func TestStaleValuesStayAndAreThenWithdrawn(t *testing.T) {
 	s := newSim(t, 2)
 	s.facts.Topics = map[string]TopicConfig{"t": {Retention: time.Hour}}

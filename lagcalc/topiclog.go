@@ -2,6 +2,7 @@ package lagcalc
 
 import (
 	"math"
+	"slices"
 
 	"lagscope/collector/snapshot"
 )
@@ -25,6 +26,8 @@ type partitionLog struct {
 	// emptyAt is the offset at which the log was last seen empty.
 	emptyAt int64
 	trim    trim
+	// absentAt is when the partition was known not to exist yet, or 0.
+	absentAt millis
 	// rate is offsets a second, smoothed.
 	rate float32
 	// grew is true if the last poll found new offsets.
@@ -32,7 +35,7 @@ type partitionLog struct {
 }
 
 // observeLogs gives every topic of the snapshot a log, and forgets deleted topics.
-func (t *Tracker) observeLogs(cluster *snapshot.Cluster, facts Facts) {
+func (t *Tracker) observeLogs(previous, cluster *snapshot.Cluster, facts Facts) {
 	for _, topic := range cluster.Topics {
 		log := t.logs[topic.Name]
 		if log == nil || log.topic.ID != topic.ID || len(topic.Partitions) < len(log.partitions) {
@@ -40,7 +43,10 @@ func (t *Tracker) observeLogs(cluster *snapshot.Cluster, facts Facts) {
 			t.logs[topic.Name] = log
 		}
 		log.topic = topic
-		log.partitions = append(log.partitions, make([]partitionLog, len(topic.Partitions)-len(log.partitions))...)
+		log.partitions = slices.Grow(log.partitions, len(topic.Partitions)-len(log.partitions))
+		for i := len(log.partitions); i < len(topic.Partitions); i++ {
+			log.partitions = append(log.partitions, partitionLog{absentAt: absentAt(previous, topic, i)})
+		}
 	}
 	for name := range t.logs {
 		if cluster.Metadata == snapshot.Fresh && cluster.Topic(name) == nil {
@@ -48,6 +54,18 @@ func (t *Tracker) observeLogs(cluster *snapshot.Cluster, facts Facts) {
 		}
 	}
 	t.Configure(facts)
+}
+
+// absentAt is the time of the previous metadata if a partition was created since, and otherwise 0.
+func absentAt(previous *snapshot.Cluster, topic *snapshot.Topic, partition int) millis {
+	created := previous.SeesAllTopics
+	if was := previous.Topic(topic.Name); was != nil {
+		created = partition >= len(was.Partitions) || was.ID != topic.ID && was.ID != snapshot.TopicID{}
+	}
+	if !created {
+		return 0
+	}
+	return moment(previous.MetadataAt)
 }
 
 // Configure takes in the configurations among the facts, as Observe does, for the next Report.
@@ -73,6 +91,11 @@ func (log *topicLog) advance(retry bool, l limits) {
 }
 
 func (p *partitionLog) advance(read *snapshot.Partition, l limits) {
+	// All that a new partition holds has just arrived, whatever its timestamps say. One
+	// that has lost records or changed its leader is not new, and was only left out.
+	if p.readAt == 0 && p.absentAt != 0 && read.Start == 0 && read.LeaderEpoch <= 0 {
+		*p = partitionLog{history: newHistory(0, p.absentAt), heldAt: -1}
+	}
 	// After a truncation the same offsets will hold other records.
 	if p.readAt == 0 || read.End < p.end {
 		*p = partitionLog{history: newHistory(read.End, read.ReadAt), start: read.Start, heldAt: -1}

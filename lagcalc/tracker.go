@@ -51,7 +51,7 @@ func (t *Tracker) Observe(cluster *snapshot.Cluster, facts Facts) {
 		followsComplete: !previous.At.IsZero() && previous.LastComplete.Equal(previous.At),
 	}
 	t.cluster = cluster
-	t.observeLogs(cluster, facts)
+	t.observeLogs(previous, cluster, facts)
 	// Groups go first: what turns stale now is measured against the logs as they were.
 	t.observeGroups(previous.Groups, facts, p)
 

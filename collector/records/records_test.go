@@ -311,6 +311,16 @@ func TestOneLook(t *testing.T) {
 	}
 }
 
+func TestNewTopicsCanBeToldFromTheSecondPoll(t *testing.T) {
+	f := start(t, 1)
+	all, err := filter.New(filter.Defaults())
+	must(t, err)
+	poller := collector.NewPoller(f.client, collector.Config{Filter: all, Now: time.Now})
+	if poller.Poll(t.Context()).SeesAllTopics || !poller.Poll(t.Context()).SeesAllTopics {
+		t.Error("want all topics to count as seen from the second poll on")
+	}
+}
+
 func TestConfigsAreReadNowAndThen(t *testing.T) {
 	f := start(t, 1)
 	f.commit(0)

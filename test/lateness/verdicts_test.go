@@ -32,6 +32,7 @@ func testVerdicts(t *testing.T, cluster *lab.Cluster) {
 		"kip848":              newProtocol,
 		"share-group":         shareGroup,
 		"restart":             restart,
+		"new-topic":           replay,
 	})
 }
 
@@ -207,6 +208,20 @@ func retention(s *scene) {
 	s.await(s.status("losing_data"), s.is(70, "expired_offsets"), s.is(20, "backlog"), s.is(90, "lag"))
 	s.deleteBefore(100)
 	s.await(s.status("losing_data"), s.is(90, "expired_offsets"), s.is(0, "backlog"), s.is(0, "lag_seconds"))
+}
+
+// replay fills a topic at once, so that no poll may have seen it empty.
+func replay(s *scene) {
+	// Whether topics are hidden is known from the second poll on.
+	s.cluster.CreateTopic(s.name+"-before", 1)
+	s.cluster.Commit(s.name, s.name+"-before", 0)
+	s.awaitIn(s.reader, s.is(0, "backlog"))
+
+	s.cluster.CreateTopic(s.name, 1, "retention.ms=-1")
+	record := &kgo.Record{Topic: s.name, Timestamp: time.Now().AddDate(-1, 0, 0)}
+	lab.Must(s, s.cluster.Client.ProduceSync(s.Context(), record).FirstErr())
+	s.cluster.Commit(s.name, s.name, 0)
+	s.awaitIn(s.reader, s.between(0.1, 3600, "lag_seconds", "topic", s.name))
 }
 
 func restart(s *scene) {
