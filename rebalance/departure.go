@@ -27,7 +27,8 @@ type departure struct {
 	timeouts Timeouts
 	activity activity
 	// others is the last progress of the members that stayed.
-	others    time.Time
+	others time.Time
+	// positions is nil if its partitions are not known, or not its alone.
 	positions []Position
 
 	asked, answered bool
@@ -62,6 +63,10 @@ func (f *Fold) Answer(q Question, uncommitted *int64, session time.Duration) {
 
 func (g *group) departureOf(a *account, member snapshot.Member, rest *roster) *departure {
 	d := &departure{member: member, kind: a.before.Type, timeouts: g.timeouts[member.ID]}
+	if !a.before.AssignmentKnown || d.kind == snapshot.Share {
+		return d
+	}
+	d.positions = []Position{}
 	for _, topic := range member.Assignment {
 		for _, number := range topic.Partitions {
 			d.positions = append(d.positions, Position{topic.Topic, number, g.commitOn(topic.Topic, number)})

@@ -184,7 +184,7 @@ func (g *group) addChanges(r *Rebalance, a *account, start period) {
 				r.Silence = seconds(max(start.latest.Sub(d.activity.committed), 0), tick)
 			}
 		}
-		if !cause.Eviction() || d.kind == snapshot.Share {
+		if !cause.Eviction() || d.positions == nil {
 			continue
 		}
 		g.ask(d)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"lagscope/collector/snapshot"
 	"lagscope/rebalance"
 	"lagscope/test/clients"
 	"lagscope/test/lab"
@@ -33,7 +34,7 @@ func TestParticulars(t *testing.T) {
 	awaitSources(exporter, rebalance.OffsetsTopic, rebalance.StateWatch)
 
 	for name, test := range map[string]func(*particular){
-		"static": staticMember, "stuck": stuckGroup, "uncommitted": uncommittedRecords, "share": shareGroup,
+		"static": staticMember, "stuck": stuckGroup, "uncommitted": uncommittedRecords, "share": shareGroup, "streams": streamsGroup,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -133,13 +134,29 @@ func shareGroup(p *particular) {
 	}
 	member := p.cluster.NewClient(kgo.ClientID("sharer"), kgo.ShareGroup(p.config.Group), kgo.ConsumeTopics(p.config.Topics...))
 	p.cluster.Produce(p.config.Group, 0, 1)
+	p.expectJoinAndLeave(snapshot.Share, member.Close)
+}
+
+func streamsGroup(p *particular) {
+	if *kafkaFlag < "4.2" {
+		p.t.Skip("streams groups need Kafka 4.2")
+	}
+	p.config.Library, p.config.Protocol, p.config.Settings = clients.Streams, clients.KIP848, map[string]string{"group.protocol": "streams"}
+	member := p.fleet.Start(p.t, p.config)
+	p.expectJoinAndLeave(snapshot.Streams, func() { lab.Must(p.t, member.Close()) })
+}
+
+func (p *particular) expectJoinAndLeave(kind snapshot.GroupType, leave func()) {
 	p.await("rebalances_total", func(n float64) bool { return n > 0 })
-	member.Close()
+	leave()
 	lab.Eventually(p.t, "the join and the leave", func() error {
 		h := p.history()
-		if first, last := h[0], h[len(h)-1]; first.Cause != rebalance.MemberJoined || !last.Cause.Departure() || last.ClientID != "sharer" {
+		first, last := h[0], h[len(h)-1]
+		if first.Cause != rebalance.MemberJoined || !last.Cause.Departure() || last.ClientID == "" || last.Type != kind ||
+			last.Uncommitted != nil || last.Sources[0] != rebalance.OffsetsTopic {
 			return fmt.Errorf("the history is %+v", h)
 		}
 		return nil
 	})
+	lab.Must(p.t, p.exporter.Scrape().Expect(0, "lagscope_offsets_topic_skipped_records_total"))
 }

@@ -95,16 +95,22 @@ func play(t *testing.T, brokers int, seed uint64, plans []plan) outcome {
 	})
 	stop()
 	followers.Wait()
-	each(watchers, (*watcher).awaitCauses)
+	truths := s.truths(scripts, since)
+	each(watchers, func(w *watcher) { w.awaitCauses(truths) })
 
-	result := outcome{watchers: watchers}
-	rounds := s.rounds()
-	for g := range scripts {
-		result.truths = append(result.truths, g.truth(rounds[g.name()], since))
-	}
-	slices.SortFunc(result.truths, func(a, b truth) int { return strings.Compare(a.Group, b.Group) })
+	// The brokers' logs are read again, in case a member was evicted meanwhile.
+	result := outcome{s.truths(scripts, since), watchers}
 	s.save(dir, result)
 	return result
+}
+
+func (s *stage) truths(scripts map[*group]plan, since time.Time) (truths []truth) {
+	rounds := s.rounds()
+	for g := range scripts {
+		truths = append(truths, g.truth(rounds[g.name()], since))
+	}
+	slices.SortFunc(truths, func(a, b truth) int { return strings.Compare(a.Group, b.Group) })
+	return truths
 }
 
 func each[T any](items []T, do func(T)) {

@@ -87,10 +87,11 @@ func (w *watcher) readHistory() {
 	}
 }
 
-// awaitCauses gives the exporter time to settle its last causes. One that never does is caught by the scoring.
-func (w *watcher) awaitCauses() {
+// awaitCauses gives the exporter time to count the last rebalances and settle their causes. One that never does is caught by the scoring.
+func (w *watcher) awaitCauses(truths []truth) {
+	behind := func(t truth) bool { return w.kind != describeOnly && len(w.counted[t.Group]) < len(t.Facts) }
 	for deadline := time.Now().Add(settleLimit); time.Now().Before(deadline); time.Sleep(scrapeEvery) {
-		if w.scrape(); w.page.Sum(causesMetric) == w.page.Sum(totalMetric) {
+		if w.scrape(); w.page.Sum(causesMetric) == w.page.Sum(totalMetric) && !slices.ContainsFunc(truths, behind) {
 			break
 		}
 	}
