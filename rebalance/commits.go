@@ -43,7 +43,8 @@ func (m *mark) commit(offset int64, at uint32) {
 		}
 		gap := at - m.at
 		m.rhythm = max(ticks(gap), m.rhythm/2, 1)
-		if m.stalled = ticks(uint32(m.stalled) + gap); offset != m.offset {
+		m.stalled = ticks(uint32(m.stalled) + gap)
+		if offset != m.offset {
 			m.stalled = 0
 		}
 	}

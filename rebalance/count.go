@@ -88,7 +88,8 @@ func (g *group) advance() {
 		g.open, g.stale = open, true
 	}
 	g.retire(episodes)
-	if g.dirty, g.due = false, now.Add(keepFor/8); pending {
+	g.dirty, g.due = false, now.Add(keepFor/8)
+	if pending {
 		g.due = now.Add(settleDelay / 2)
 	}
 }

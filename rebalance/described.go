@@ -140,7 +140,8 @@ func (g *group) described(e *Event) {
 		a.rounds++ // too short to be listed
 	}
 	if a.paused == nil || !withheld {
-		if a.end = (time.Time{}); e.Source == StateWatch {
+		a.end = time.Time{}
+		if e.Source == StateWatch {
 			a.end = between(e.After, e.At)
 		}
 	}
@@ -165,7 +166,8 @@ func (g *group) closeDescribed(r *roster) {
 func (g *group) openIfChanged(e *Event) bool {
 	w, r := &g.describes, e.Description
 	first := *e
-	if first.Type = r.Type; w.listing != nil {
+	first.Type = r.Type
+	if w.listing != nil {
 		first = *w.listing
 	}
 	w.listing = nil

@@ -74,7 +74,8 @@ func (f *Fold) SetLive(source Source, live bool, at time.Time) {
 	if live == f.isLive(source) {
 		return
 	}
-	if f.changed = true; live {
+	f.changed = true
+	if live {
 		f.live[source] = at
 	} else {
 		delete(f.live, source)
@@ -135,7 +136,8 @@ func (f *Fold) Add(e Event) {
 	default:
 		g.recorded(&e)
 	}
-	if g.heard = f.now; g.stale {
+	g.heard = f.now
+	if g.stale {
 		f.active[g] = struct{}{}
 	}
 }
@@ -217,7 +219,8 @@ func (f *Fold) Observe(cluster *snapshot.Cluster) {
 	f.cluster, f.index, f.committer, f.polledSinceReport = cluster, nil, nil, true
 	for _, g := range f.groups {
 		g.expire()
-		if f.changed = f.changed || g.stale; cluster.Group(g.name) == nil {
+		f.changed = f.changed || g.stale
+		if cluster.Group(g.name) == nil {
 			f.dropIfGone(g, began)
 		}
 	}
@@ -293,7 +296,8 @@ func (f *Fold) Advance(now time.Time) Progress {
 		for len(g.history) > MaxGroupHistory {
 			g.forgetOldest()
 		}
-		if f.changed = f.changed || g.stale; len(g.accounts) == 0 {
+		f.changed = f.changed || g.stale
+		if len(g.accounts) == 0 {
 			delete(f.active, g)
 		}
 	}

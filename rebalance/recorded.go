@@ -76,7 +76,8 @@ func (g *group) seedRecords(e *Event) {
 	if open := g.describes.open; open != nil && open.before != nil && open.from.Before(e.At) {
 		seed = open.before
 	}
-	switch seed, w.seed = cmp.Or(w.seed, seed), nil; {
+	seed, w.seed = cmp.Or(w.seed, seed), nil
+	switch {
 	case seed != nil:
 		w.current, w.settled, w.exact = frozen(seed), frozen(seed), hasEpochs(seed.Type)
 		w.current.Coordinator = noCoordinator
@@ -199,7 +200,8 @@ func (g *group) assignmentWritten(e *Event) {
 	member := w.member(e.Record.ID)
 	arrived, wasAway := member.Epoch <= 0 && e.Record.Epoch > 0, member.Epoch == awayEpoch
 	member.Epoch, member.Assignment = e.Record.Epoch, e.Record.Assignment
-	if delete(w.revoking, member.ID); !e.Reconciled {
+	delete(w.revoking, member.ID)
+	if !e.Reconciled {
 		w.revoking[member.ID] = true
 	}
 	if member.InstanceID != "" && (arrived || wasAway || member.Epoch == awayEpoch) {

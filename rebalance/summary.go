@@ -33,7 +33,8 @@ func (e *episode) bounds(source Source) (start, end time.Time) {
 	for _, a := range e.accounts {
 		// A log may begin with a later round.
 		if a.source == source && (!a.doubtful || a == e.lead()) {
-			if end = later(end, a.end); a.source != BrokerLog || a.first <= e.first {
+			end = later(end, a.end)
+			if a.source != BrokerLog || a.first <= e.first {
 				start = earlier(start, a.start)
 			}
 		}
@@ -125,7 +126,8 @@ func (g *group) summarize(e *episode) *Rebalance {
 		r.Start = e.from
 	}
 	verdict := g.blame(e, start)
-	if r.Cause, r.Member = verdict.cause, verdict.member; verdict.source != "" {
+	r.Cause, r.Member = verdict.cause, verdict.member
+	if verdict.source != "" {
 		r.Basis, r.Evidence = Logged, []Evidence{verdict.line}
 	}
 	g.addParticulars(r, e)
@@ -153,7 +155,8 @@ func (g *group) addParticulars(r *Rebalance, e *episode) {
 	}
 	r.Type, r.Assignor = cmp.Or(kind, r.Type), cmp.Or(r.Assignor, g.assignor)
 	r.Scope = scopeOf(r.Type, r.Assignor)
-	if r.Rounds = max(e.lead().rounds, 1); e.lead().logged() {
+	r.Rounds = max(e.lead().rounds, 1)
+	if e.lead().logged() {
 		r.Rounds = int(e.last-e.first) + 1
 	}
 	if !numbered {
@@ -180,7 +183,8 @@ func (g *group) addChanges(r *Rebalance, a *account, start period) {
 	for _, d := range a.departures {
 		cause := g.inferDeparture(d, start)
 		if r.Cause.Departure() && r.mayBe(identify(&d.member)) {
-			if cause = r.Cause; !d.activity.committed.IsZero() {
+			cause = r.Cause
+			if !d.activity.committed.IsZero() {
 				r.Silence = seconds(max(start.latest.Sub(d.activity.committed), 0), tick)
 			}
 		}
@@ -214,7 +218,8 @@ func (g *group) addLoggedChanges(r *Rebalance, e *episode) {
 			if c.cause == MemberJoined {
 				list = &r.Joined
 			}
-			if c.member = g.complete(c.member); !c.membership() || a.doubtful || c.member == (Member{}) {
+			c.member = g.complete(c.member)
+			if !c.membership() || a.doubtful || c.member == (Member{}) {
 				continue
 			}
 			if i := slices.IndexFunc(*list, c.member.mayBe); i >= 0 {

@@ -86,7 +86,8 @@ func (r *rebalances) watchStatus() func(int32, error) {
 			})
 		}
 		r.with(func(fold *rebalance.Fold) {
-			if r.watched[broker] = true; err != nil {
+			r.watched[broker] = true
+			if err != nil {
 				delete(r.watched, broker)
 			}
 			fold.SetLive(rebalance.StateWatch, len(r.watched) > 0, time.Now())

@@ -121,7 +121,8 @@ func decodeEvent(k key, value []byte, topicName func(snapshot.TopicID) string) (
 	}
 	if e.Kind == rebalance.MemberWritten || e.Kind == rebalance.AssignmentWritten {
 		id, _, ok := cutString(k.rest)
-		if e.Member.ID = string(id); !ok {
+		e.Member.ID = string(id)
+		if !ok {
 			return e, skipped
 		}
 	}
@@ -197,7 +198,8 @@ func decodeClassic(e rebalance.Event, value []byte) (rebalance.Event, outcome) {
 		e.Timeouts = append(e.Timeouts, timeoutsOf(&member, from.SessionTimeoutMillis, from.RebalanceTimeoutMillis))
 	}
 	slices.SortFunc(d.Members, func(a, b snapshot.Member) int { return cmp.Compare(a.ID, b.ID) })
-	if e.Description = d; record.Version >= 2 && record.CurrentStateTimestamp > 0 {
+	e.Description = d
+	if record.Version >= 2 && record.CurrentStateTimestamp > 0 {
 		e.After = time.UnixMilli(record.CurrentStateTimestamp)
 	}
 	return e, decoded
@@ -206,7 +208,8 @@ func decodeClassic(e rebalance.Event, value []byte) (rebalance.Event, outcome) {
 // readMember reads what the three types of member have in common, and a consumer's time-outs.
 func readMember(e *rebalance.Event, fields *kbin.Reader) {
 	m := &snapshot.Member{ID: e.Member.ID}
-	if e.Record = m; e.Type != snapshot.Share {
+	e.Record = m
+	if e.Type != snapshot.Share {
 		m.InstanceID = text(fields.CompactNullableString())
 	}
 	m.Rack, m.ClientID, m.Host = text(fields.CompactNullableString()), fields.CompactString(), strings.TrimPrefix(fields.CompactString(), "/")
@@ -258,7 +261,8 @@ func readAssignment(e *rebalance.Event, fields *kbin.Reader, topicName func(snap
 		for count := fields.CompactArrayLen(); count > 0 && fields.Ok(); count-- {
 			partitions = append(partitions, fields.Int32())
 		}
-		if readTags(fields, func(uint32, kbin.Reader) {}); fields.Ok() && partitions != nil {
+		readTags(fields, func(uint32, kbin.Reader) {})
+		if fields.Ok() && partitions != nil {
 			slices.Sort(partitions)
 			e.Record.Assignment = append(e.Record.Assignment, snapshot.TopicPartitions{Topic: topicName(id), Partitions: partitions})
 		}

@@ -43,20 +43,18 @@ type place struct {
 // step reads once, and reports whether more is waiting.
 func (f *fetcher) step(ctx context.Context) (more bool) {
 	ready, waiting, id := f.led()
-	var troubled bool
-	switch {
-	case len(waiting) > 0:
-		troubled = !f.position(ctx, waiting)
-		if more = !troubled; more || len(ready) == 0 {
-			break
+	ok := true
+	if len(waiting) > 0 {
+		if ok = f.position(ctx, waiting); ok {
+			return true
 		}
-		fallthrough
-	case len(ready) > 0:
-		var ok bool
-		more, ok = f.fetch(ctx, ready, id)
-		troubled = troubled || !ok
 	}
-	if ctx.Err() == nil && (troubled || f.leaderless()) {
+	if len(ready) > 0 {
+		var fetched bool
+		more, fetched = f.fetch(ctx, ready, id)
+		ok = ok && fetched
+	}
+	if ctx.Err() == nil && (!ok || f.leaderless()) {
 		more = f.refreshLeaders(ctx) || more
 	}
 	return more
@@ -130,8 +128,9 @@ func (f *fetcher) position(ctx context.Context, places []place) bool {
 			case answer.ErrorCode != 0:
 				f.fail(p, kerr.ErrorForCode(answer.ErrorCode))
 			case answer.Offset >= 0:
+				p.next, found = answer.Offset, found+1
 				// The first group makes the topic, and has rebalanced before a poll finds it.
-				if p.next, found = answer.Offset, found+1; p.notBefore > 0 && answer.Offset < youngLog {
+				if p.notBefore > 0 && answer.Offset < youngLog {
 					p.next = 0
 				}
 			}

@@ -37,7 +37,8 @@ func newTopicNames(client *kafka.Client) *topicNames {
 func (n *topicNames) observe(cluster *snapshot.Cluster) {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
-	if n.polled = cluster.TopicNames; cluster.At.Sub(n.since) > deniedPause {
+	n.polled = cluster.TopicNames
+	if cluster.At.Sub(n.since) > deniedPause {
 		n.since = cluster.At
 		clear(n.lookedUp)
 	}

@@ -117,7 +117,8 @@ func (r *Reader) addPartition(number int32) *partition {
 	p := &partition{number: number, leader: snapshot.NoLeader, replay: replay{
 		decoder: batch.NewDecoder(r.client.Client), sink: r.config.Sink, watches: r.config.Filter.Group, topicName: r.names.of,
 	}}
-	if p.reset(); !r.missingAt.IsZero() {
+	p.reset()
+	if !r.missingAt.IsZero() {
 		p.notBefore = r.missingAt.UnixMilli()
 	}
 	r.partitions = append(r.partitions, p)
@@ -161,7 +162,8 @@ func (r *Reader) tell(status error) {
 }
 
 func (r *Reader) fail(p *partition, err error) {
-	if p.failure = err; !kafka.Denied(err) {
+	p.failure = err
+	if !kafka.Denied(err) {
 		return
 	}
 	r.deniedAt = time.Now()

@@ -54,7 +54,8 @@ func (p *replay) read(batches []byte, behind int64) {
 			continue
 		}
 		for record, err := range p.decoder.Records(header, payload) {
-			switch record.Timestamp += behind; {
+			record.Timestamp += behind
+			switch {
 			case err != nil:
 				p.sink.Skipped()
 			case record.Offset < p.next || record.Timestamp < p.notBefore:

@@ -72,7 +72,8 @@ func (w *Watcher) Run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if w.config.Status(w.broker, err); errors.Is(err, groups.ErrNoStateFilter) || kafka.Denied(err) {
+		w.config.Status(w.broker, err)
+		if errors.Is(err, groups.ErrNoStateFilter) || kafka.Denied(err) {
 			pause = longPause
 		} else if err != nil {
 			pause = max(pause, failurePause)
@@ -115,7 +116,8 @@ func (w *Watcher) Look(ctx context.Context) error {
 			delete(w.busy, e.Group)
 		}
 	}
-	if w.lookedAt, events = asked, append(events, described...); len(events) > 0 {
+	w.lookedAt, events = asked, append(events, described...)
+	if len(events) > 0 {
 		w.config.Emit(events...)
 	}
 	return nil
@@ -136,7 +138,7 @@ func (w *Watcher) note(listed groups.Listed, at time.Time) {
 	group.Listed, group.listedAt, group.goneAt = listed, at, time.Time{}
 }
 
-// notePaused has the groups between two rounds described again, as if they had been listed when they last were described.
+// notePaused keeps describing the groups that are between two rounds.
 func (w *Watcher) notePaused(at time.Time) {
 	if at.Sub(w.pausedAt) < refreshEvery/2 {
 		return
