@@ -138,6 +138,7 @@ func (g *group) count(e *episode) {
 	g.history = append(g.history, e.tally)
 	g.counters.total++
 	g.fold.remembered++
+	g.fold.counted = true
 }
 
 // revise brings a counted rebalance up to date with the evidence.

@@ -120,6 +120,11 @@ func (g *group) described(e *Event) {
 	}
 	w.at = r.At
 	g.see(r)
+	// If a static member has just gone away, that is why the group is listed, and a new epoch was settled before.
+	idle := w.open == nil && unsettled(r) && !underWay(r) && !unsettled(&w.settled)
+	if idle {
+		w.listing = nil
+	}
 	if w.open == nil && !g.openIfChanged(e) {
 		g.settleDescribed(r)
 		return
@@ -132,7 +137,7 @@ func (g *group) described(e *Event) {
 		a.number(r.Epoch)
 	}
 	g.note(a, r, r.At)
-	if unsettled(r) {
+	if unsettled(r) && !idle {
 		return
 	}
 	withheld := withholds(a.before, r, g.fold.cluster)

@@ -55,10 +55,10 @@ type Fold struct {
 	logGroups, accounts, remembered int
 	unplaced, refused, skipped      uint64
 
-	changed, polledSinceReport bool
-	sorted                     []*group // nil after groups came or went
-	settled                    []*Rebalance
-	questions                  []Question
+	changed, counted, polledSinceReport bool
+	sorted                              []*group // nil after groups came or went
+	settled                             []*Rebalance
+	questions                           []Question
 }
 
 // New returns a fold for a running exporter. What began before start does not count.
@@ -282,6 +282,8 @@ func (g *group) forgetOldest() {
 type Progress struct {
 	// Changed is true if a Report would differ from the last in more than commit times and the fold's own counts.
 	Changed bool
+	// Counted is true if it would have a further rebalance.
+	Counted bool
 	// Settled has each rebalance once, when its cause is counted.
 	Settled   []*Rebalance
 	Questions []Question
@@ -309,7 +311,7 @@ func (f *Fold) Advance(now time.Time) Progress {
 			}
 		}
 	}
-	progress := Progress{f.changed, f.settled, f.questions}
+	progress := Progress{f.changed, f.counted, f.settled, f.questions}
 	slices.SortStableFunc(progress.Settled, func(a, b *Rebalance) int { return a.Time().Compare(b.Time()) })
 	f.settled, f.questions = nil, nil
 	return progress
@@ -327,6 +329,6 @@ func (f *Fold) Report() *Report {
 	for i, g := range f.sorted {
 		report.Groups[i] = g.snapshot()
 	}
-	f.changed, f.polledSinceReport = false, false
+	f.changed, f.counted, f.polledSinceReport = false, false, false
 	return report
 }

@@ -253,6 +253,18 @@ func TestAStaticMemberThatIsAwayIsShownAndIsNoRebalance(t *testing.T) {
 	}
 }
 
+func TestAStaticMembersGoingDoesNotTimeAnEarlierRebalance(t *testing.T) {
+	r := newRig(t, StateWatch)
+	r.poll(modern(snapshot.Stable, 4, static("a", "1", 0, 1)))
+	away := static("b", "1", 1)
+	away.Epoch = awayEpoch
+	r.list(snapshot.Consumer)
+	r.describe(modern(snapshot.Reconciling, 5, static("a", "1", 0), away))
+	if got := r.expect("member_joined b").Recent[0]; got.Seconds != nil {
+		t.Errorf("%+v", got)
+	}
+}
+
 func TestAStaticMemberThatStopsCommittingIsShown(t *testing.T) {
 	r := newRig(t, OffsetsTopic)
 	group := func() *snapshot.Description {

@@ -16,7 +16,8 @@ const (
 	minWatchInterval = 10 * time.Millisecond
 	// foldTick is how often the fold's clock moves.
 	foldTick = 200 * time.Millisecond
-	// Publishing encodes every group's families. The next waits publishRest times as long as that took, up to maxRest.
+	// Publishing encodes every group's families. The next waits publishRest times as long as that took, up to maxRest;
+	// a quarter of that if a rebalance has ended.
 	publishRest = 100
 	maxRest     = 4 * foldTick
 	// maxQuestions bounds the batches of questions that wait for a slow cluster.
@@ -103,7 +104,8 @@ func (r *rebalances) run(ctx context.Context) {
 
 	ticker := time.NewTicker(foldTick)
 	defer ticker.Stop()
-	var restUntil time.Time
+	var publishedAt time.Time
+	var rest time.Duration
 	for {
 		select {
 		case <-ctx.Done():
@@ -112,9 +114,10 @@ func (r *rebalances) run(ctx context.Context) {
 		}
 		var progress rebalance.Progress
 		r.with(func(fold *rebalance.Fold) { progress = fold.Advance(time.Now()) })
-		if now := time.Now(); progress.Changed && now.After(restUntil) {
+		if waited := time.Since(publishedAt); progress.Changed && waited > rest || progress.Counted && waited > rest/4 {
+			publishedAt = time.Now()
 			r.publish()
-			restUntil = now.Add(min(publishRest*time.Since(now), maxRest))
+			rest = min(publishRest*time.Since(publishedAt), maxRest)
 		}
 		if len(progress.Questions) > 0 {
 			select {

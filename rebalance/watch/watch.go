@@ -8,6 +8,8 @@ import (
 	"maps"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"lagscope/collector/groups"
 	"lagscope/collector/snapshot"
 	"lagscope/internal/kafka"
@@ -75,7 +77,7 @@ func (w *Watcher) Run(ctx context.Context) {
 		w.config.Status(w.broker, err)
 		if errors.Is(err, groups.ErrNoStateFilter) || kafka.Denied(err) {
 			pause = longPause
-		} else if err != nil {
+		} else if err != nil && !errors.Is(err, kerr.CoordinatorLoadInProgress) { // loading takes milliseconds
 			pause = max(pause, failurePause)
 		}
 		select {

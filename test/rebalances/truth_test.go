@@ -72,7 +72,7 @@ func (g *group) explain(s step, rounds []round) ([]fact, error) {
 		if len(rounds) == 0 {
 			return nil, fmt.Errorf("the broker logged no rebalance")
 		}
-		if r := rounds[0]; r.trigger != g.triggerFor(s.cause) || r.reason != "new epoch" && !g.names(r.reason, s.client) {
+		if r := rounds[0]; r.trigger != g.triggerFor(s.cause, r.classic) || r.reason != "new epoch" && !g.names(r.reason, s.client) {
 			return nil, fmt.Errorf("the broker logged %s: %s", r.trigger, r.reason)
 		}
 	}
@@ -125,12 +125,12 @@ func (g *group) names(reason, client string) bool {
 	return client == ""
 }
 
-func (g *group) triggerFor(cause string) trigger {
+func (g *group) triggerFor(cause string, classic bool) trigger {
 	switch cause {
 	case memberJoined:
 		return byJoin
 	case maxPollInterval:
-		if g.converted && g.config.Library == clients.Librdkafka {
+		if !classic && g.config.Library == clients.Librdkafka {
 			return byExpiry // it stops its heartbeats, but leaves only once the application has given up its partitions
 		}
 		return byLeave
