@@ -5,6 +5,7 @@ package main
 import (
 	"net"
 	"os"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -22,6 +23,15 @@ type cluster struct {
 	direct, metered []string
 	meter           *meter
 	pids            []int
+	// journalist writes the offsets topic where the brokers do not; else it is nil.
+	journalist *kgo.Client
+}
+
+func (c *cluster) connect(t lab.T, options ...kgo.Opt) *kgo.Client {
+	client, err := kgo.NewClient(slices.Concat(loadOptions(), options, []kgo.Opt{kgo.SeedBrokers(c.direct...)})...)
+	lab.Must(t, err)
+	t.Cleanup(client.Close)
+	return client
 }
 
 func startKafka(t lab.T) *cluster {
@@ -56,8 +66,7 @@ func startFake(t lab.T) *cluster {
 	lab.Must(t, err)
 	t.Cleanup(fake.Close)
 	c.direct, c.metered = fake.ListenAddrs(), fake.ListenAddrs()
-	c.client, err = kgo.NewClient(append(loadOptions(), kgo.SeedBrokers(c.direct...))...)
-	lab.Must(t, err)
-	t.Cleanup(c.client.Close)
+	lab.Must(t, fake.CreateTopic(offsetsTopic, offsetsPartitions, nil))
+	c.client, c.journalist = c.connect(t), c.connect(t, kgo.ProducerBatchCompression(kgo.NoCompression()))
 	return c
 }

@@ -6,14 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
 	"lagscope/test/lab"
@@ -31,21 +28,23 @@ const (
 	maxLag = 7
 )
 
-type size struct{ groups, topics, partitions int }
+type size struct{ groups, members, topics, partitions int }
 
 func (s size) positions() int { return s.groups * topicsPerGroup * s.partitions }
 
 func (s size) String() string {
-	return fmt.Sprintf("a load of %d topics of %d partitions and %d groups (%d group-partitions)", s.topics, s.partitions, s.groups, s.positions())
+	return fmt.Sprintf("a load of %d topics of %d partitions and %d groups of %d (%d group-partitions)", s.topics, s.partitions, s.groups, s.members, s.positions())
 }
 
 // load speaks the group protocol itself, since thousands of real consumers
 // would take the CPU that is being measured.
 type load struct {
-	client *kgo.Client
-	size   size
+	*cluster
+	shape
 	topics []topic
-	groups []group
+	groups []*group
+	// connections has one client for each of a group's members, because a join holds up its connection.
+	connections []*kgo.Client
 	// failure is the first one after the start.
 	failure atomic.Pointer[error]
 }
@@ -56,12 +55,6 @@ type topic struct {
 	rounds atomic.Int64
 }
 
-type group struct {
-	name, member string
-	generation   int32
-	topics       []*topic
-}
-
 func loadOptions() []kgo.Opt {
 	return []kgo.Opt{
 		kgo.ClientID(loadClientID), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DisableIdempotentWrite(),
@@ -70,25 +63,35 @@ func loadOptions() []kgo.Opt {
 }
 
 // startLoad returns once every partition has records and every group is stable and has committed.
-func startLoad(t lab.T, client *kgo.Client, s size) *load {
-	l := &load{client: client, size: s, topics: make([]topic, s.topics), groups: make([]group, s.groups)}
+func startLoad(t lab.T, c *cluster, s shape) *load {
+	l := &load{cluster: c, shape: s, topics: make([]topic, s.topics), connections: []*kgo.Client{c.client}}
 	for i := range l.topics {
 		l.topics[i].name = fmt.Sprintf("bench-topic-%04d", i)
 	}
-	for i := range l.groups {
-		l.groups[i].name = fmt.Sprintf("bench-group-%05d", i)
-		for j := range topicsPerGroup {
-			l.groups[i].topics = append(l.groups[i].topics, &l.topics[(i+j)%s.topics])
-		}
+	for i := range s.groups {
+		l.groups = append(l.groups, l.newGroup(i))
+	}
+	for len(l.connections) < s.members {
+		l.connections = append(l.connections, c.connect(t))
 	}
 	ctx := t.Context()
 	lab.Must(t, forAll(ctx, s.topics, l.create))
-	lab.Must(t, forAll(ctx, s.topics, l.produce))
-	lab.Must(t, forAll(ctx, s.groups, l.join))
-	lab.Must(t, forAll(ctx, s.groups, l.commit))
+	for range 1 + s.behind {
+		lab.Must(t, forAll(ctx, s.topics, l.produce))
+	}
+	lab.Must(t, forAll(ctx, s.groups, l.each(l.enter)))
 	go l.spread(ctx, s.topics, l.produce)
-	go l.spread(ctx, s.groups, l.commit)
+	if s.members > 0 {
+		go l.spread(ctx, s.groups, l.each(l.commit))
+	}
+	if s.stir != nil {
+		s.stir(ctx, l)
+	}
 	return l
+}
+
+func (l *load) each(step func(context.Context, *group) error) func(context.Context, int) error {
+	return func(ctx context.Context, i int) error { return step(ctx, l.groups[i]) }
 }
 
 func forAll(ctx context.Context, count int, step func(context.Context, int) error) error {
@@ -132,7 +135,7 @@ func (l *load) err() error {
 func (l *load) create(ctx context.Context, i int) error {
 	admin := kadm.NewClient(l.client)
 	admin.SetTimeoutMillis(int32(lab.Patience.Milliseconds()))
-	created, err := admin.CreateTopic(ctx, int32(l.size.partitions), 1, nil, l.topics[i].name)
+	created, err := admin.CreateTopic(ctx, int32(l.partitions), 1, nil, l.topics[i].name)
 	l.topics[i].id = created.ID
 	return err
 }
@@ -143,90 +146,16 @@ func batch(partition int) int { return 8 + partition%5 }
 func (l *load) produce(ctx context.Context, i int) error {
 	var records []*kgo.Record
 	value := make([]byte, recordSize)
-	for partition := range l.size.partitions {
+	// The backlog is as old as if it had been written at the usual pace.
+	written := time.Now().Add(-period * time.Duration(max(0, int64(l.behind)-l.topics[i].rounds.Load())))
+	for partition := range l.partitions {
 		for range batch(partition) {
-			records = append(records, &kgo.Record{Topic: l.topics[i].name, Partition: int32(partition), Value: value})
+			records = append(records, &kgo.Record{Topic: l.topics[i].name, Partition: int32(partition), Value: value, Timestamp: written})
 		}
 	}
 	if err := l.client.ProduceSync(ctx, records...).FirstErr(); err != nil {
 		return fmt.Errorf("producing: %w", err)
 	}
 	l.topics[i].rounds.Add(1)
-	return nil
-}
-
-func (l *load) join(ctx context.Context, i int) error {
-	g := &l.groups[i]
-	subscription, assignment := l.blobs(g)
-	join := kmsg.NewPtrJoinGroupRequest()
-	join.Group, join.ProtocolType = g.name, "consumer"
-	join.SessionTimeoutMillis, join.RebalanceTimeoutMillis = int32(sessionTimeout.Milliseconds()), 300_000
-	join.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: "range", Metadata: subscription}}
-	joined, err := join.RequestWith(ctx, l.client)
-	if err == nil && joined.ErrorCode == kerr.MemberIDRequired.Code {
-		join.MemberID = joined.MemberID
-		joined, err = join.RequestWith(ctx, l.client)
-	}
-	if err != nil {
-		return err
-	}
-	if err := kerr.ErrorForCode(joined.ErrorCode); err != nil {
-		return fmt.Errorf("joining %s: %w", g.name, err)
-	}
-	g.member, g.generation = joined.MemberID, joined.Generation
-
-	sync := kmsg.NewPtrSyncGroupRequest()
-	sync.Group, sync.MemberID, sync.Generation = g.name, g.member, g.generation
-	sync.ProtocolType, sync.Protocol = &join.ProtocolType, joined.Protocol
-	sync.GroupAssignment = []kmsg.SyncGroupRequestGroupAssignment{{MemberID: g.member, MemberAssignment: assignment}}
-	synced, err := sync.RequestWith(ctx, l.client)
-	if err != nil {
-		return err
-	}
-	return kerr.ErrorForCode(synced.ErrorCode)
-}
-
-// blobs encodes the subscription and the assignment of a group's only member.
-func (l *load) blobs(g *group) (subscription, assignment []byte) {
-	metadata, assigned := kmsg.NewConsumerMemberMetadata(), kmsg.NewConsumerMemberAssignment()
-	metadata.Version, assigned.Version = 3, 3
-	partitions := make([]int32, l.size.partitions)
-	for i := range partitions {
-		partitions[i] = int32(i)
-	}
-	for _, topic := range g.topics {
-		metadata.Topics = append(metadata.Topics, topic.name)
-		assigned.Topics = append(assigned.Topics, kmsg.ConsumerMemberAssignmentTopic{Topic: topic.name, Partitions: partitions})
-	}
-	slices.Sort(metadata.Topics)
-	return metadata.AppendTo(nil), assigned.AppendTo(nil)
-}
-
-func (l *load) commit(ctx context.Context, i int) error {
-	g := &l.groups[i]
-	request := kmsg.NewPtrOffsetCommitRequest()
-	request.Group, request.MemberID, request.Generation = g.name, g.member, g.generation
-	for _, topic := range g.topics {
-		commits := kmsg.OffsetCommitRequestTopic{Topic: topic.name, TopicID: topic.id}
-		rounds := topic.rounds.Load()
-		for partition := range l.size.partitions {
-			commit := kmsg.NewOffsetCommitRequestTopicPartition()
-			commit.Partition = int32(partition)
-			commit.Offset = rounds*int64(batch(partition)) - int64((i/l.size.topics+i+partition)%(maxLag+1))
-			commits.Partitions = append(commits.Partitions, commit)
-		}
-		request.Topics = append(request.Topics, commits)
-	}
-	response, err := request.RequestWith(ctx, l.client)
-	if err != nil {
-		return fmt.Errorf("committing for %s: %w", g.name, err)
-	}
-	for _, topic := range response.Topics {
-		for _, partition := range topic.Partitions {
-			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
-				return fmt.Errorf("committing for %s: %w", g.name, err)
-			}
-		}
-	}
 	return nil
 }

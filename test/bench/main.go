@@ -5,6 +5,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -18,34 +19,40 @@ import (
 )
 
 type settings struct {
-	size     size
-	fake     bool
-	hold     bool
-	run      string
-	binaries map[string]*string
-	flags    []string
-	schedule schedule
+	shape      shape
+	fake       bool
+	hold       bool
+	interfaces bool
+	run        string
+	binaries   map[string]*string
+	flags      []string
+	schedule   schedule
 }
 
 func parseFlags(args []string) settings {
 	s := settings{binaries: map[string]*string{}}
 	app := kingpin.New("bench", "Measures lagscope and its peers under the reference load.")
-	app.Flag("groups", "Stable groups; each reads two topics.").Default("2000").IntVar(&s.size.groups)
-	app.Flag("topics", "Topics.").Default("200").IntVar(&s.size.topics)
-	app.Flag("partitions", "Partitions of each topic.").Default("25").IntVar(&s.size.partitions)
+	name := app.Flag("shape", "The load: "+strings.Join(shapeNames(), ", ")+".").Default("reference").Enum(shapeNames()...)
+	groups := app.Flag("groups", "Groups, in place of the shape's; each reads two topics.").Int()
+	topics := app.Flag("topics", "Topics, in place of the shape's.").Int()
+	partitions := app.Flag("partitions", "Partitions of each topic, in place of the shape's.").Int()
 	app.Flag("kfake", "Use an in-process kfake cluster instead of real Kafka.").BoolVar(&s.fake)
 	app.Flag("hold", "Measure nothing: print the brokers' addresses and keep the load on until interrupted.").BoolVar(&s.hold)
+	app.Flag("interfaces", "Measure lagscope's formats, check and log sources, one by one.").BoolVar(&s.interfaces)
 	s.binaries[ours] = app.Flag(ours, "The lagscope binary; by default the working tree is built.").ExistingFile()
 	s.binaries["kminion"] = app.Flag("kminion", "A kminion binary.").ExistingFile()
 	s.binaries["kafka_exporter"] = app.Flag("kafka_exporter", "A kafka_exporter binary.").ExistingFile()
 	app.Flag("run", "The exporters to measure, with commas; "+nothing+" measures the brokers alone. By default, all with a binary.").StringVar(&s.run)
 	app.Flag("warm-up", "How long an exporter runs and is scraped before it is measured.").Default("30s").DurationVar(&s.schedule.warmUp)
 	app.Flag("scrapes", "Measured scrapes.").Default("4").IntVar(&s.schedule.scrapes)
+	app.Flag("scrapers", "Clients that make each scrape at once.").Default("1").IntVar(&s.schedule.scrapers)
 	app.Flag("scrape-interval", "Time between scrapes.").Default("15s").DurationVar(&s.schedule.interval)
 	app.Arg("flags", "More flags for lagscope, after --.").StringsVar(&s.flags)
 	kingpin.MustParse(app.Parse(args))
-	if s.size.groups < 1 || s.size.topics < topicsPerGroup || s.size.partitions < 1 || s.schedule.scrapes < 1 {
-		app.Fatalf("it takes at least one group, two topics, one partition and one scrape")
+	s.shape = shapes()[*name]
+	s.shape.size = size{cmp.Or(*groups, s.shape.groups), s.shape.members, cmp.Or(*topics, s.shape.topics), cmp.Or(*partitions, s.shape.partitions)}
+	if s.shape.groups < 1 || s.shape.topics < topicsPerGroup || s.shape.partitions < 1 || min(s.schedule.scrapes, s.schedule.scrapers) < 1 {
+		app.Fatalf("it takes at least one group, two topics, one partition, one scrape and one scraper")
 	}
 	for _, name := range s.exporters() {
 		if path := s.binaries[name]; name != nothing && name != ours && (path == nil || *path == "") {
@@ -83,11 +90,16 @@ func run(t lab.T, s settings) {
 		start = startFake
 	}
 	cluster := start(t)
-	load := startLoad(t, cluster.client, s.size)
-	t.Logf("%s is on after %.0f s", s.size, time.Since(started).Seconds())
+	load := startLoad(t, cluster, s.shape)
+	t.Logf("%s is on after %.0f s", s.shape.size, time.Since(started).Seconds())
 	if s.hold {
 		fmt.Println("--kafka.server=" + strings.Join(cluster.direct, " --kafka.server="))
 		<-t.Context().Done()
+		return
+	}
+	if s.interfaces {
+		fmt.Printf("%s on %s\n\n", s.shape.size, cluster.name)
+		measureInterfaces(t, cluster, s)
 		return
 	}
 	var results []result
@@ -96,6 +108,6 @@ func run(t lab.T, s settings) {
 		results = append(results, measure(t, cluster, s, name))
 	}
 	lab.Must(t, load.err())
-	fmt.Printf("%s on %s; %d scrapes %s apart\n\n", s.size, cluster.name, s.schedule.scrapes, s.schedule.interval)
+	fmt.Printf("%s on %s; %d scrapes %s apart\n\n", s.shape.size, cluster.name, s.schedule.scrapes, s.schedule.interval)
 	fmt.Print(report(results))
 }

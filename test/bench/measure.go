@@ -3,13 +3,7 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
-	"compress/gzip"
-	"context"
-	"fmt"
 	"net"
-	"net/http"
 	"os/exec"
 	"slices"
 	"strings"
@@ -26,19 +20,22 @@ const (
 )
 
 type schedule struct {
-	warmUp, interval time.Duration
-	scrapes          int
+	warmUp, interval  time.Duration
+	scrapes, scrapers int
 }
 
 // result is what an exporter cost during the measured scrapes. Its peak memory covers its whole run.
 type result struct {
-	name              string
-	scrapes           []time.Duration // sorted
-	window            time.Duration
-	cpu, brokersCPU   float64
-	peakBytes         uint64
-	traffic           traffic
-	series, pageBytes int
+	name                 string
+	scrapes              []time.Duration // sorted
+	window               time.Duration
+	cpu, brokersCPU      float64
+	peakBytes, fileBytes uint64
+	// anonymous is the resident memory that no file backs, at each scrape.
+	anonymous []uint64
+	traffic   traffic
+	firstPage time.Duration
+	page      *scraper
 }
 
 // command starts an exporter at its defaults, but for the addresses. It also
@@ -60,24 +57,25 @@ func command(s settings, name, listen string, servers []string) (cmd *exec.Cmd, 
 	return cmd, "kafka_consumergroup_lag"
 }
 
+// launch returns once the exporter's page has every lag.
+func launch(t lab.T, c *cluster, s settings, name string) (*lab.Process, *scraper) {
+	listen := lab.FreeAddress(t)
+	cmd, lagMetric := command(s, name, listen, c.metered)
+	process := lab.Spawn(t, name, cmd)
+	t.Logf("%s listens on %s", name, listen)
+	page := &scraper{url: "http://" + listen + "/metrics", encoding: "gzip", lagMetric: lagMetric, wantLags: s.shape.positions()}
+	process.Await(name+" to show every lag", func() error { return page.read(t.Context()) })
+	return process, page
+}
+
 func measure(t lab.T, c *cluster, s settings, name string) result {
 	if name == nothing {
 		return s.schedule.observe(t, c, nil, func() {}).named(name)
 	}
-	listen := lab.FreeAddress(t)
-	cmd, lagMetric := command(s, name, listen, c.metered)
-	process := lab.Spawn(t, name, cmd)
-	defer process.Kill()
-	page := &scraper{url: "http://" + listen + "/metrics", lagMetric: lagMetric, wantLags: s.size.positions()}
-
 	started := time.Now()
-	process.Await(name+" to show every lag", func() error {
-		if _, err := page.scrape(t.Context()); err != nil {
-			return err
-		}
-		_, err := page.series()
-		return err
-	})
+	process, page := launch(t, c, s, name)
+	defer process.Kill()
+	firstPage := time.Since(started)
 	for warm := started.Add(s.schedule.warmUp); time.Now().Before(warm); {
 		sleepUntil(t, time.Now().Add(min(s.schedule.interval, time.Until(warm))))
 		if time.Now().Before(warm) {
@@ -87,18 +85,21 @@ func measure(t lab.T, c *cluster, s settings, name string) result {
 	}
 
 	var times []time.Duration
+	var anonymous []uint64
 	r := s.schedule.observe(t, c, []int{process.PID()}, func() {
-		took, err := page.scrape(t.Context())
-		lab.Must(t, err)
-		times = append(times, took)
+		times, anonymous = append(times, page.scrapeAtOnce(t, s.schedule.scrapers)...), append(anonymous, memory(t, process.PID()).RssAnon)
 	}).named(name)
-	series, err := page.series()
-	lab.Must(t, err)
-	r.scrapes, r.series, r.pageBytes = slices.Sorted(slices.Values(times)), series, page.body.Len()
-	status, err := proc(t, process.PID()).NewStatus()
-	lab.Must(t, err)
-	r.peakBytes = status.VmHWM
+	lab.Must(t, page.parse())
+	r.scrapes, r.page, r.firstPage = slices.Sorted(slices.Values(times)), page, firstPage
+	status := memory(t, process.PID())
+	r.peakBytes, r.fileBytes, r.anonymous = status.VmHWM, status.RssFile, anonymous
 	return r
+}
+
+func memory(t lab.T, pid int) procfs.ProcStatus {
+	status, err := proc(t, pid).NewStatus()
+	lab.Must(t, err)
+	return status
 }
 
 func (r result) named(name string) result {
@@ -143,54 +144,4 @@ func cpuSeconds(t lab.T, pids []int) float64 {
 		seconds += stat.CPUTime()
 	}
 	return seconds
-}
-
-// scraper keeps the last page as it arrived, so that unpacking it is not timed.
-type scraper struct {
-	url, lagMetric string
-	wantLags       int
-	body           bytes.Buffer
-}
-
-// scrape returns the time to the last compressed byte.
-func (s *scraper) scrape(ctx context.Context) (time.Duration, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url, nil)
-	if err != nil {
-		return 0, err
-	}
-	request.Header.Set("Accept-Encoding", "gzip")
-	s.body.Reset()
-	start := time.Now()
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return 0, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return 0, fmt.Errorf("%s: %s", s.url, response.Status)
-	}
-	_, err = s.body.ReadFrom(response.Body)
-	return time.Since(start), err
-}
-
-// series counts those of the last page. A page without every lag is an error, as it was cheaper to make.
-func (s *scraper) series() (int, error) {
-	text, err := gzip.NewReader(bytes.NewReader(s.body.Bytes()))
-	if err != nil {
-		return 0, err
-	}
-	series, lags, prefix := 0, 0, []byte(s.lagMetric+"{")
-	lines := bufio.NewScanner(text)
-	for lines.Scan() {
-		if line := lines.Bytes(); len(line) > 0 && line[0] != '#' {
-			series++
-			if bytes.HasPrefix(line, prefix) {
-				lags++
-			}
-		}
-	}
-	if lines.Err() == nil && lags != s.wantLags {
-		return 0, fmt.Errorf("the page has %d of %d lags", lags, s.wantLags)
-	}
-	return series, lines.Err()
 }

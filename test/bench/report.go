@@ -22,8 +22,8 @@ func report(results []result) string {
 		own := strings.Repeat(" |", 8)
 		if r.name != nothing {
 			own = fmt.Sprintf(" %.4f s | %.4f s | %.2f s | %.0f MiB | %d | %.1f MB | %d | %.1f MB |",
-				r.medianScrape().Seconds(), slices.Max(r.scrapes).Seconds(), r.cpu, float64(r.peakBytes)/(1<<20),
-				r.traffic.total(), float64(r.traffic.bytes)/1e6, r.series, float64(r.pageBytes)/1e6)
+				r.medianScrape().Seconds(), slices.Max(r.scrapes).Seconds(), r.cpu, mebibytes(r.peakBytes),
+				r.traffic.total(), float64(r.traffic.bytes)/1e6, r.page.series, float64(r.page.body.Len())/1e6)
 		}
 		fmt.Fprintf(&text, "| %s |%s %.1f s | %.0f s |\n", r.name, own, r.brokersCPU, r.window.Seconds())
 	}
@@ -31,9 +31,25 @@ func report(results []result) string {
 	for _, r := range results {
 		if r.name != nothing {
 			fmt.Fprintf(&text, "- Requests of %s: %s\n", r.name, r.traffic.byType())
+			fmt.Fprintf(&text, "- Memory of %s: %.1f MiB of mapped files, and over the run %s MiB of its own\n", r.name, mebibytes(r.fileBytes), r.memoryOverTime())
+		}
+		if r.name == ours {
+			fmt.Fprintf(&text, "- The first whole page came after %.1f s, the last poll took %.2f s, and the groups on the last page have had %.0f rebalances\n",
+				r.firstPage.Seconds(), r.page.sums["lagscope_poll_duration_seconds"], r.page.sums["kafka_consumergroup_rebalances_total"])
 		}
 	}
 	return text.String() + ratios(results)
+}
+
+func mebibytes(bytes uint64) float64 { return float64(bytes) / (1 << 20) }
+
+// memoryOverTime gives the highest reading in each sixth of the run.
+func (r result) memoryOverTime() string {
+	var highest []string
+	for part := range slices.Chunk(r.anonymous, (len(r.anonymous)+5)/6) {
+		highest = append(highest, fmt.Sprintf("%.1f", mebibytes(slices.Max(part))))
+	}
+	return strings.Join(highest, ", ")
 }
 
 func (r result) medianScrape() time.Duration {
