@@ -43,12 +43,12 @@ func (l *load) newGroup(number int) *group {
 
 // enter makes a new group stable, and commits for it.
 func (l *load) enter(ctx context.Context, g *group) error {
-	if l.members > 1 {
+	if len(g.members) > 1 {
 		if _, err := l.joinMember(ctx, g, 0); err != nil {
 			return err
 		}
 	}
-	if l.members > 0 {
+	if len(g.members) > 0 {
 		if err := l.rebalance(ctx, g, 0); err != nil {
 			return err
 		}
@@ -135,7 +135,7 @@ func (l *load) assignment(g *group, member int) []byte {
 	assigned := kmsg.NewConsumerMemberAssignment()
 	assigned.Version = 3
 	var partitions []int32
-	for partition := (member + int(g.generation)) % l.members; partition < l.partitions; partition += l.members {
+	for partition := (member + int(g.generation)) % len(g.members); partition < l.partitions; partition += len(g.members) {
 		partitions = append(partitions, int32(partition))
 	}
 	for _, topic := range g.topics {

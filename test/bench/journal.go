@@ -21,7 +21,7 @@ func (l *load) journal(ctx context.Context, g *group, key, value []byte) {
 		return
 	}
 	record := &kgo.Record{Topic: offsetsTopic, Partition: int32(g.number % offsetsPartitions), Key: key, Value: value}
-	l.journalist.Produce(ctx, record, func(_ *kgo.Record, err error) {
+	l.journalist.Produce(context.WithoutCancel(ctx), record, func(_ *kgo.Record, err error) {
 		if err != nil {
 			l.fail(err)
 		}

@@ -19,12 +19,14 @@ type shape struct {
 
 func shapes() map[string]shape {
 	reference := size{groups: 2000, members: 1, topics: 200, partitions: 25}
+	abandoned := size{groups: 50_000, topics: 200, partitions: 1}
 	return map[string]shape{
 		"reference": {size: reference},
 		"tenfold":   {size: size{groups: 20_000, members: 1, topics: 2000, partitions: 25}},
 		"ten":       {size: size{groups: 10, members: 1, topics: 10, partitions: 25}},
 		"churn":     {size: size{groups: 10, members: 1, topics: 10, partitions: 5}, stir: churn},
-		"abandoned": {size: size{groups: 50_000, topics: 200, partitions: 1}},
+		"abandoned": {size: abandoned},
+		"restless":  {size: abandoned, stir: restless},
 		"wide":      {size: size{groups: 1, members: 1000, topics: 2, partitions: 5000}, stir: storm},
 		"storm":     {size: reference, stir: storm},
 		"commits":   {size: reference, stir: flood},
@@ -50,6 +52,13 @@ func churn(ctx context.Context, l *load) {
 		alive[i], made[i] = append(alive[i], g), made[i]+1
 		return l.enter(ctx, g)
 	})
+}
+
+// restless adds a group that rebalances every second.
+func restless(ctx context.Context, l *load) {
+	g := l.newGroup(len(l.groups))
+	g.members = make([]string, 1)
+	go l.spread(ctx, int(period/time.Second), func(ctx context.Context, _ int) error { return l.rebalance(ctx, g, 0) })
 }
 
 // storm has up to 500 groups rebalance at once, for three seconds in every period.
