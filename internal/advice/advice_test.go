@@ -366,6 +366,17 @@ func TestAGroupThatReturnsAfterItsOffsetsExpired(t *testing.T) {
 	}
 }
 
+func TestLibrdkafkaIsNotToldToSetMaxPollRecords(t *testing.T) {
+	for client, logged := range map[string][]logs.Client{"rdkafka": nil, "shop-1": {{ID: "shop-1", Settings: map[string]string{"max.poll.interval.ms": "10000"}}}} {
+		s, g := running()
+		g.Logged.Clients = logged
+		s.Rebalance(g, rebalance.MaxPollInterval, client)
+		if findings := fmt.Sprint(s.Poll().Advice.Findings("shop")); strings.Contains(findings, "max.poll.records") || !strings.Contains(findings, "Take fewer records") {
+			t.Errorf("%s: %s", client, findings)
+		}
+	}
+}
+
 func TestAdviceFromLogsAlone(t *testing.T) {
 	report := advice.FromLogs([]*rebalance.Rebalance{
 		{Cause: rebalance.MaxPollInterval},

@@ -2,9 +2,11 @@ package advice
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
+	"lagscope/collector/snapshot"
 	"lagscope/internal/human"
 	"lagscope/rebalance"
 	"lagscope/rebalance/logs"
@@ -20,19 +22,31 @@ func pollTimeouts(s *subject) *Finding {
 }
 
 func shorterBatches(s *subject, interval time.Duration, evidence string) *Finding {
-	fewer := Change{Setting: "max.poll.records", How: fmt.Sprintf("Lower it (the default is %d) until a batch takes under half the interval.", defaultPollRecords)}
+	fewer := Change{Setting: "max.poll.records", How: fmt.Sprintf("Lower it (the default is %d) until a batch takes under half the interval. "+
+		"Where the library lacks it, as librdkafka does, take fewer records between two polls.", defaultPollRecords)}
 	longer := Change{Setting: "max.poll.interval.ms", Value: millis(2 * interval), How: "Raise it to twice the time of the slowest batch."}
 	changes := []Change{fewer, longer}
 	if records := s.limits.pollRecords; records == 1 {
 		changes = changes[1:]
 	} else if records > 1 {
 		changes[0].Value, changes[0].How = strconv.FormatInt(max(records/4, 1), 10), fmt.Sprintf("Lower it from %d until a batch takes under half the interval.", records)
+	} else if s.lacksPollRecords() {
+		changes[0] = Change{How: "Take fewer records, or do less work, between two polls, until that takes under half the interval."}
 	}
 	return &Finding{
 		Evidence: evidence, Changes: changes,
 		TradeOff: "Smaller batches cost throughput where work is done in bulk. With a longer interval a stuck consumer holds its partitions longer, " +
 			"and a rebalance may wait that long for it. Neither helps a handler that hangs for good.",
 	}
+}
+
+// lacksPollRecords knows the libraries without max.poll.records by their default
+// client IDs, or by logged settings that do not have it.
+func (s *subject) lacksPollRecords() bool {
+	lacks := func(id string) bool { return slices.Contains([]string{"rdkafka", "kgo", "sarama", "kafkajs"}, id) }
+	return len(s.logged.Clients) > 0 && s.limits.pollRecords == 0 ||
+		slices.ContainsFunc(s.group.Members, func(m snapshot.Member) bool { return lacks(m.ClientID) }) ||
+		slices.ContainsFunc(s.history, func(one *rebalance.Rebalance) bool { return lacks(one.ClientID) })
 }
 
 func sessionTimeouts(s *subject) *Finding {
