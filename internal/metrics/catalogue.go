@@ -40,6 +40,7 @@ type Family struct {
 	Labels []string
 	// Part is the part of the view whose publication calls Write; the report
 	// of that part is not nil then. For view.Live, any report may be nil.
+	// A group's family of view.Rebalances may read nothing but that report's Groups.
 	Part   view.Part
 	Detail view.Detail
 	Write  func(*Writer, *view.Cluster)

@@ -33,12 +33,12 @@ type Encoded struct {
 	// samples is parallel to the encoder's families, and replaced whole under the mutex.
 	samples atomic.Pointer[[]samples]
 	mutex   sync.Mutex
+	// runs belongs to the update of view.Rebalances, of which there is one at a time.
+	runs runs
 }
 
-type samples struct {
-	piece
-	series int
-}
+// samples are a family's lines. No piece is empty.
+type samples []piece
 
 // NewCluster returns a cluster with no series yet. The live ones are read from current.
 func (e *Encoder) NewCluster(current func() *view.Cluster) *Encoded {
@@ -52,14 +52,14 @@ func (e *Encoder) NewCluster(current func() *view.Cluster) *Encoded {
 func (e *Encoded) Update(cluster *view.Cluster, parts view.Part) {
 	space := e.encoder.scratch.Get().(*scratch)
 	defer e.encoder.scratch.Put(space)
-	writer := Writer{limits: cluster.Limits, constant: constantLabels(cluster), text: space.text, flush: space.write}
-	before := *e.samples.Load()
 	updated := map[int]samples{}
+	if parts&view.Rebalances != 0 {
+		updated = e.encodeRuns(space, cluster)
+	}
+	before := *e.samples.Load()
 	for i := range e.encoder.families {
-		if family := &e.encoder.families[i]; family.Part&parts != 0 {
-			space.start(len(before[i].deflated))
-			series := writer.write(family, cluster)
-			updated[i] = samples{space.finish(), series}
+		if family := &e.encoder.families[i]; family.Part&parts != 0 && !family.goesByRuns() {
+			updated[i] = space.encode(family, cluster, before[i])
 		}
 	}
 	e.mutex.Lock()
@@ -71,13 +71,31 @@ func (e *Encoded) Update(cluster *view.Cluster, parts view.Part) {
 	e.samples.Store(&after)
 }
 
-func (w *Writer) write(family *Family, cluster *view.Cluster) (series int) {
-	w.family, w.series = family, 0
+// encode expects about the size of the samples before.
+func (s *scratch) encode(family *Family, cluster *view.Cluster, before samples) samples {
+	size := 0
+	for _, was := range before {
+		size += len(was.deflated)
+	}
+	s.start(size)
+	writer := Writer{limits: cluster.Limits, constant: constantLabels(cluster), text: s.text, flush: s.write}
+	writer.write(family, cluster)
+	return samplesOf(s.finish())
+}
+
+func samplesOf(only piece) samples {
+	if only.size == 0 {
+		return nil
+	}
+	return samples{only}
+}
+
+func (w *Writer) write(family *Family, cluster *view.Cluster) {
+	w.family = family
 	if family.Detail <= cluster.Limits.Detail {
 		family.Write(w, cluster)
 		w.drain()
 	}
-	return w.series
 }
 
 // read returns the samples of every family, the live ones as they are now.
@@ -90,8 +108,8 @@ func (e *Encoded) read() []samples {
 	for i := range e.encoder.families {
 		if family := &e.encoder.families[i]; family.Part == view.Live {
 			text = text[:0]
-			series := writer.write(family, cluster)
-			all[i] = samples{storedPiece(text), series}
+			writer.write(family, cluster)
+			all[i] = samplesOf(storedPiece(text))
 		}
 	}
 	return all

@@ -97,9 +97,7 @@ func (h *Handler) families(format expfmt.FormatType) [][]piece {
 	for i, header := range h.headers[format] {
 		pieces := []piece{header}
 		for _, cluster := range clusters {
-			if cluster[i].series > 0 {
-				pieces = append(pieces, cluster[i].piece)
-			}
+			pieces = append(pieces, cluster[i]...)
 		}
 		if len(pieces) > 1 {
 			families = append(families, pieces)

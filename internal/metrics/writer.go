@@ -25,7 +25,6 @@ type Writer struct {
 	flush    func([]byte)
 	// prefix is a line up to the partition's number; empty if its group is dropped.
 	prefix []byte
-	series int
 }
 
 // Sample writes one series, given a value for each of the family's labels.
@@ -111,7 +110,6 @@ func (w *Writer) finish(value float64) {
 		w.text = strconv.AppendFloat(w.text, value, 'g', -1, 64)
 	}
 	w.text = append(w.text, '\n')
-	w.series++
 	if len(w.text) >= flushSize {
 		w.drain()
 	}
