@@ -13,11 +13,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/munnerz/goautoneg"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 )
 
 // Handler serves the page. It makes no Kafka request and holds no lock that a poll needs.
@@ -28,7 +26,7 @@ type Handler struct {
 	log      *slog.Logger
 	// headers has each family's HELP and TYPE lines in the two text formats.
 	headers map[expfmt.FormatType][]piece
-	// converting admits one protobuf scrape at a time, because it parses whole families.
+	// converting admits one protobuf scrape at a time, because each takes a core.
 	converting chan struct{}
 }
 
@@ -55,14 +53,27 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	format := negotiate(r.Header)
 	w.Header().Set("Content-Type", string(format))
 	w.Header().Set("Vary", "Accept, Accept-Encoding")
-	var err error
-	if format.FormatType() == expfmt.TypeProtoDelim {
-		err = h.serveProtobuf(r.Context(), w, format, acceptsGzip(r.Header))
+	pieces, err := h.page(r.Context(), format)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
 	} else {
-		err = h.serveText(w, format, acceptsGzip(r.Header))
+		err = send(w, append(pieces, storedPiece(h.encodeProcess(format))), acceptsGzip(r.Header))
 	}
 	if err != nil {
 		h.log.Debug("Scrape not completed", "err", err)
+	}
+}
+
+func (h *Handler) page(ctx context.Context, format expfmt.Format) ([]piece, error) {
+	if format.FormatType() != expfmt.TypeProtoDelim {
+		return slices.Concat(h.families(format.FormatType())...), nil
+	}
+	select {
+	case h.converting <- struct{}{}:
+		defer func() { <-h.converting }()
+		return toProtobuf(ctx, h.families(expfmt.TypeTextPlain))
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
 }
 
@@ -123,8 +134,7 @@ func (h *Handler) encodeProcess(format expfmt.Format) []byte {
 	return text.Bytes()
 }
 
-func (h *Handler) serveText(w http.ResponseWriter, format expfmt.Format, compress bool) error {
-	pieces := append(slices.Concat(h.families(format.FormatType())...), storedPiece(h.encodeProcess(format)))
+func send(w http.ResponseWriter, pieces []piece, compress bool) error {
 	size := 0
 	if !compress {
 		for _, next := range pieces {
@@ -145,46 +155,4 @@ func (h *Handler) serveText(w http.ResponseWriter, format expfmt.Format, compres
 		_, _ = buffered.Write(part) // Flush returns the error
 	}
 	return buffered.Flush()
-}
-
-func (h *Handler) serveProtobuf(ctx context.Context, w http.ResponseWriter, format expfmt.Format, compress bool) error {
-	select {
-	case h.converting <- struct{}{}:
-		defer func() { <-h.converting }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	var out io.Writer = w
-	if compress {
-		w.Header().Set("Content-Encoding", "gzip")
-		zipper, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // fails only for a bad level
-		defer func() { _ = zipper.Close() }()
-		out = zipper
-	}
-	for _, pieces := range h.families(expfmt.TypeTextPlain) {
-		message, err := convert(pieces, format)
-		if err != nil {
-			return err
-		}
-		if _, err := out.Write(message); err != nil {
-			return err
-		}
-	}
-	_, err := out.Write(h.encodeProcess(format))
-	return err
-}
-
-func convert(pieces []piece, format expfmt.Format) ([]byte, error) {
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(inflated(pieces))
-	if err != nil {
-		return nil, err
-	}
-	var message bytes.Buffer
-	for _, family := range families {
-		if err := expfmt.NewEncoder(&message, format).Encode(family); err != nil {
-			return nil, err
-		}
-	}
-	return message.Bytes(), nil
 }
