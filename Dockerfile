@@ -1,5 +1,6 @@
 ARG GO_IMAGE=golang:1.26
-FROM --platform=$BUILDPLATFORM $GO_IMAGE AS build
+# The classic builder sets neither BUILDPLATFORM nor TARGETARCH, and builds for its own machine.
+FROM --platform=${BUILDPLATFORM:-linux} $GO_IMAGE AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
