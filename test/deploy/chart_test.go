@@ -65,7 +65,7 @@ func render(t *testing.T, values string) []runtime.Object {
 	lab.Must(t, new(runtime.NewSchemeBuilder(core.AddToScheme, apps.AddToScheme, networking.AddToScheme, monitoring.AddToScheme)).AddToScheme(scheme))
 	decoder := serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer()
 	var objects []runtime.Object
-	for _, document := range strings.Split("\n"+run(t, "helm", "template", "lag", packages[0], values), "\n---\n")[1:] {
+	for _, document := range strings.Split("\n"+run(t, "helm", "template", "--namespace=default", "lag", packages[0], values), "\n---\n")[1:] {
 		object, _, err := decoder.Decode([]byte(document), nil, nil)
 		if err != nil {
 			t.Fatalf("%v in\n%.2000s", err, document)
@@ -122,11 +122,25 @@ func TestEachShardIsScrapedOnce(t *testing.T) {
 	}
 }
 
+// Under one job, two releases for two Kafka clusters would hide each other's outage and mix their groups.
+func TestTheRenderedJobIsTheReleasesOwn(t *testing.T) {
+	for values, want := range map[string]string{"secured": "job=default/lag-lagscope", "sharded": "job=lag env=prod"} {
+		var got []string
+		for _, relabeling := range ofType[*monitoring.ServiceMonitor](render(t, values))[0].Spec.Endpoints[0].RelabelConfigs {
+			got = append(got, relabeling.TargetLabel+"="+*relabeling.Replacement)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("the %s values give the labels %q, want %q", values, got, want)
+		}
+	}
+}
+
 func TestIncompleteValuesAreRefused(t *testing.T) {
 	for values, want := range map[string]string{
 		"kafka.servers={k:1}": "set image.repository",
 		"image.repository=x":  "set kafka.servers",
 		"image.repository=x,kafka.servers={k:1},shards=2,replicas=2": "do not combine",
+		"image.repository=x,kafka.servers={k:1},kafka.tls.certKey=a": "need kafka.tls.existingSecret",
 	} {
 		output, err := exec.CommandContext(t.Context(), "helm", "template", chart, "--set", values).CombinedOutput()
 		if err == nil || !strings.Contains(string(output), want) {

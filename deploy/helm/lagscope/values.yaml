@@ -7,7 +7,7 @@ image:
 imagePullSecrets: []
 
 kafka:
-  # Required, unless config lists clusters.
+  # One address or a list. Required, unless config lists clusters.
   servers: []
   tls:
     enabled: false
@@ -49,6 +49,8 @@ extraVolumeMounts: []
 serviceMonitor:
   enabled: false
   labels: {}
+  # Without it, NAMESPACE/NAME. Releases that share a job count as replicas of each other.
+  job: ""
   # Merged into the endpoint: interval, scheme, tlsConfig, basicAuth, relabelings.
   endpoint:
     interval: 15s

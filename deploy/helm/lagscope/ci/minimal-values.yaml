@@ -1,3 +1,3 @@
 image: {repository: example.invalid/lagscope}
 kafka:
-  servers: ["kafka:9092"]
+  servers: kafka:9092

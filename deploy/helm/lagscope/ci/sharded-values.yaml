@@ -13,6 +13,10 @@ config:
         mechanism: scram-sha512
         username: lagscope
         password: {file: ../secrets/kafka-login/password}
-serviceMonitor: {enabled: true}
+serviceMonitor:
+  enabled: true
+  job: lag
+  endpoint:
+    relabelings: [{targetLabel: env, replacement: prod}]
 extraArgs: [--poll.interval=30s]
 extraEnv: [{name: TZ, value: Asia/Seoul}]

@@ -33,11 +33,14 @@ labels:
 {{- if not (or .Values.kafka.servers .Values.config.clusters) }}
   {{- fail "set kafka.servers, or list clusters in config" }}
 {{- end }}
-{{- range .Values.kafka.servers }}
+{{- range toStrings .Values.kafka.servers }}
   {{- $args = append $args (print "--kafka.server=" .) }}
 {{- end }}
 {{- with .Values.kafka.tls }}
   {{- $secret := .existingSecret }}
+  {{- if and (or .certKey .keyKey) (not $secret) }}
+    {{- fail "kafka.tls.certKey and keyKey need kafka.tls.existingSecret" }}
+  {{- end }}
   {{- if or .enabled $secret }}
     {{- $args = append $args "--tls.enabled" }}
   {{- end }}

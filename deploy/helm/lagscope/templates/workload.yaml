@@ -1,6 +1,6 @@
 {{- $sharded := gt (int .Values.shards) 1 }}
 {{- if and $sharded (gt (int .Values.replicas) 1) }}
-  {{- fail "replicas and shards do not combine: install a second release for a second copy of the shards" }}
+  {{- fail "replicas and shards do not combine: for a second copy of the shards, install a second release with the same serviceMonitor.job" }}
 {{- end }}
 {{- $secrets := include "lagscope.secrets" . | fromJsonArray }}
 apiVersion: apps/v1
