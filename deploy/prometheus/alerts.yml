@@ -71,9 +71,13 @@ groups:
             kafka_consumergroup_held_seconds unless kafka_consumergroup_topic_unsubscribed
           )
 
+      # Only while the group can be read: an exporter that is cut off does not see the rebalance end.
       - record: consumergroup:lagscope_signal:max
         labels: {threshold: rebalance_seconds}
-        expr: max by (job, namespace, kafka_cluster, consumergroup) (kafka_consumergroup_rebalance_in_progress_seconds)
+        expr: |
+          max by (job, namespace, kafka_cluster, consumergroup) (
+            kafka_consumergroup_rebalance_in_progress_seconds and kafka_consumergroup_members
+          )
 
       - record: consumergroup:lagscope_signal:max
         labels: {threshold: rebalances_in_5m}
@@ -105,7 +109,7 @@ groups:
             max by (threshold) (lagscope:threshold:default)
 
       # A group that is allowed by name more lag than the default, such as a nightly job.
-      # It may stand still, and is judged by its lag alone, however long ago it was active.
+      # It may stand still, and pages for lag and for data loss, however long ago it was active.
       - record: consumergroup:lagscope_periodic:max
         expr: |
           max without (threshold) (
@@ -155,7 +159,7 @@ groups:
       - alert: KafkaConsumerDataLost
         expr: |
           consumergroup:lagscope_signal:max{threshold="expired_offsets"} > consumergroup:lagscope_threshold:max
-          and ignoring (threshold) consumergroup:lagscope_active_timestamp_seconds:max
+          and ignoring (threshold) (consumergroup:lagscope_active_timestamp_seconds:max or consumergroup:lagscope_periodic:max)
         for: 1m
         keep_firing_for: 10m
         labels: {severity: critical}
@@ -167,7 +171,7 @@ groups:
       - alert: KafkaConsumerDataAboutToExpire
         expr: |
           consumergroup:lagscope_signal:max{threshold="headroom_seconds"} < consumergroup:lagscope_threshold:max
-          and ignoring (threshold, topic) consumergroup:lagscope_active_timestamp_seconds:max
+          and ignoring (threshold, topic) (consumergroup:lagscope_active_timestamp_seconds:max or consumergroup:lagscope_periodic:max)
           unless on (job, namespace, kafka_cluster, consumergroup) ALERTS{alertname="KafkaConsumerDataLost", alertstate="firing"}
         for: 5m
         keep_firing_for: 3m

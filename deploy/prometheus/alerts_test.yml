@@ -105,6 +105,7 @@ tests:
   - name: a stuck rebalance pages once, not also as late
     interval: 1m
     input_series: [*shards, *up, *interval, *polled, *active, *growing,
+      {series: 'kafka_consumergroup_members{consumergroup="g"}', values: 3x30},
       {series: 'kafka_consumergroup_rebalance_in_progress_seconds{consumergroup="g"}', values: 0+60x30}]
     promql_expr_test:
       - {eval_time: 30m, expr: *ever-fired, exp_samples: [{value: 1, labels: '{alertname="KafkaConsumerRebalanceStuck", consumergroup="g", severity="critical"}'}]}
@@ -229,6 +230,19 @@ tests:
       - {eval_time: 60m, expr: *ever-fired, exp_samples: []}
       - {eval_time: 70m, expr: *ever-fired, exp_samples: [{value: 1, labels: '{alertname="KafkaConsumerLagTooOld", consumergroup="g", severity="critical"}'}]}
 
+  - name: a weekly job pages before and when retention overtakes it, though its lag is within its threshold
+    interval: 1m
+    input_series: [*shards, *up, *interval, *polled,
+      {series: 'lagscope:threshold{threshold="lag_seconds", consumergroup="g"}', values: 691200x30},
+      {series: 'kafka_consumergroup_status{consumergroup="g", status="stopped"}', values: 1x19 stale},
+      {series: 'kafka_consumergroup_status{consumergroup="g", status="losing_data"}', values: _x20 1x10},
+      {series: 'kafka_consumergroup_worst_lag_seconds{consumergroup="g"}', values: 258000+60x30},
+      {series: 'kafka_consumergroup_max_lag_seconds{consumergroup="g", topic="t"}', values: 258000+60x30},
+      {series: 'kafka_consumergroup_retention_headroom_seconds{consumergroup="g", topic="t"}', values: 1200-60x20 0x9}]
+    promql_expr_test:
+      - {eval_time: 10m, expr: *firing, exp_samples: [{value: 1, labels: '{alertname="KafkaConsumerDataAboutToExpire", consumergroup="g", topic="t", severity="critical"}'}]}
+      - {eval_time: 30m, expr: *firing, exp_samples: [{value: 1, labels: '{alertname="KafkaConsumerDataLost", consumergroup="g", severity="critical"}'}]}
+
   - name: a higher threshold for all groups neither excuses a stall nor makes abandoned groups page
     interval: 1m
     input_series: [*shards, *up, *interval, *polled, *active, *growing,
@@ -243,6 +257,7 @@ tests:
   - name: a rolling deploy of 30 members over a quarter of an hour
     interval: 1m
     input_series: [*shards, *up, *interval, *polled, *active,
+      {series: 'kafka_consumergroup_members{consumergroup="g"}', values: 30x60},
       {series: 'kafka_consumergroup_rebalances_total{consumergroup="g"}', values: 0x5 4+4x14 60x40},
       {series: 'kafka_consumergroup_rebalance_causes_total{consumergroup="g", cause="member_left"}', values: 0x5 2+2x14 30x40},
       {series: 'kafka_consumergroup_rebalance_in_progress_seconds{consumergroup="g"}', values: _x6 3 45 8 2 30 90 4 6 40 3 9 2 50 7 3 stale},
@@ -252,6 +267,16 @@ tests:
       {series: 'kafka_consumergroup_worst_lag_seconds{consumergroup="g"}', values: 2x5 10+15x15 120 30 2x36}]
     promql_expr_test:
       - {eval_time: 60m, expr: *ever-fired, exp_samples: []}
+
+  - name: a replica that is cut off two minutes into a rebalance, which the other sees end
+    interval: 1m
+    input_series: [*shards, *up, *interval, *polled, *active,
+      {series: 'kafka_consumergroup_members{consumergroup="g", instance="a"}', values: 3x20},
+      {series: 'kafka_consumergroup_rebalance_in_progress_seconds{consumergroup="g", instance="a"}', values: 0+60x3 stale},
+      {series: 'kafka_consumergroup_members{consumergroup="g", instance="b"}', values: 3x7 stale},
+      {series: 'kafka_consumergroup_rebalance_in_progress_seconds{consumergroup="g", instance="b"}', values: 0+60x12 stale}]
+    promql_expr_test:
+      - {eval_time: 20m, expr: *ever-fired, exp_samples: []}
 
   - name: an idle topic, with a transaction marker left and now and then one record
     interval: 1m
