@@ -48,7 +48,7 @@ func groupSummary() []row {
 		),
 		across(5,
 			timeline{title: "Status over time", about: "The verdict at each poll.", levels: statuses(), queries: line("status "+clusterLegend, s.status())},
-			table{title: "Reason", about: "Why the status is not ok. docs/lag.md explains each reason.", empty: "The status is ok", hide: []string{"job", "consumergroup"},
+			table{title: "Reason", about: "Why the status is not ok. docs/lag.md explains each reason.", empty: "None reported", hide: []string{"job", "consumergroup"},
 				columns: []column{{title: "Present", unit: unitless, hidden: true, expr: once(s.of("status_reason"), "reason")}}},
 			table{title: "Advice", about: "Findings on the consumers' settings. The exporter's page for the group has the evidence and what to change.",
 				empty: "No advice", hide: []string{"job", "consumergroup"},

@@ -25,7 +25,7 @@ func overview() board {
 				dataAge(),
 			),
 			across(14, table{
-				title: "Groups, worst first", hide: []string{"job"},
+				title: "Groups, worst first", hide: []string{"job"}, rows: once(s.of("status")),
 				about: "Click a group to open it. An inactive group has unread data, and has not been seen with a member or a commit in the last day.",
 				columns: []column{
 					{title: "Status", unit: unitless, expr: s.status(), levels: statuses()},
@@ -45,7 +45,7 @@ func overview() board {
 					queries: line(groupLegend, top(10, once(lag), once(peakOfActive))),
 				},
 				chart{
-					title: "Groups that are not ok", unit: count, stacked: true, empty: "All are ok",
+					title: "Groups that are not ok", unit: count, stacked: true, empty: "None reported",
 					about:   "Groups by status, including inactive ones. Many at once point to the cluster rather than to a consumer.",
 					queries: line("{{status}}", "count by (status) ("+once(s.of("status", `status!="ok"`), "status")+")"),
 				},

@@ -140,6 +140,9 @@ type table struct {
 	columns             []column
 	// hide has the labels that get no column.
 	hide []string
+	// rows, in a long table, has a series for each row, to stand in for a column that is empty. Grafana merges
+	// by the labels that all results have, so one empty result makes it compare every row with every other.
+	rows string
 }
 
 type column struct {
@@ -170,6 +173,9 @@ func (t table) builder() *dashboard.PanelBuilder {
 			field += " #" + refID(i)
 		}
 		titles[field], hidden[field] = c.title, c.hidden
+		if t.rows != "" {
+			c.expr = "(" + c.expr + ")\nor on () NaN * " + t.rows
+		}
 		b.WithTarget(target(i, query{expr: c.expr}).Instant().Format(prometheus.PromQueryFormatTable)).OverrideByName(c.title, c.properties())
 		if i < 2 && !c.hidden {
 			order = append(order, common.TableSortByFieldState{DisplayName: c.title, Desc: new(true)})
@@ -186,11 +192,15 @@ func (t table) builder() *dashboard.PanelBuilder {
 
 func (c column) properties() []dashboard.DynamicConfigValue {
 	properties := []dashboard.DynamicConfigValue{{Id: "unit", Value: c.unit}, {Id: "noValue", Value: "–"}}
+	shown := []dashboard.ValueMapping{{SpecialValueMap: &dashboard.SpecialValueMap{
+		Type:    dashboard.MappingTypeSpecialValue,
+		Options: dashboard.DashboardSpecialValueMapOptions{Match: dashboard.SpecialValueMatchNaN, Result: dashboard.ValueMappingResult{Text: new("–")}},
+	}}}
 	if c.levels != nil {
-		properties = append(properties, dashboard.DynamicConfigValue{Id: "mappings", Value: mappings(c.levels)},
-			dashboard.DynamicConfigValue{Id: "custom.cellOptions", Value: map[string]string{"type": "color-text"}})
+		shown = append(shown, mappings(c.levels)...)
+		properties = append(properties, dashboard.DynamicConfigValue{Id: "custom.cellOptions", Value: map[string]string{"type": "color-text"}})
 	}
-	return properties
+	return append(properties, dashboard.DynamicConfigValue{Id: "mappings", Value: shown})
 }
 
 // Legends end with the cluster, which is empty where there is only one.

@@ -59,7 +59,7 @@ func (v viewer) interpolate(expr string) string {
 	})
 }
 
-// run returns the series that have a number to show.
+// run returns the series that have a number to show, with only those points.
 func (v viewer) run(q query) model.Matrix {
 	v.t.Helper()
 	from := v.from
@@ -69,7 +69,8 @@ func (v viewer) run(q query) model.Matrix {
 	result := ask[struct{ Result model.Matrix }](v.t, v.prometheus, "query_range", url.Values{
 		"query": {v.interpolate(q.expr)}, "start": {fmt.Sprint(from.Unix())}, "end": {fmt.Sprint(v.to.Unix())}, "step": {v.step.String()},
 	}).Result
-	return slices.DeleteFunc(result, func(series *model.SampleStream) bool {
-		return !slices.ContainsFunc(series.Values, func(p model.SamplePair) bool { return !math.IsNaN(float64(p.Value)) })
-	})
+	for _, series := range result {
+		series.Values = slices.DeleteFunc(series.Values, func(p model.SamplePair) bool { return math.IsNaN(float64(p.Value)) })
+	}
+	return slices.DeleteFunc(result, func(series *model.SampleStream) bool { return len(series.Values) == 0 })
 }
