@@ -141,6 +141,8 @@ func TestCertificates(t *testing.T) {
 			{Type: asn1.ObjectIdentifier{2, 5, 4, 3}, Value: "me"},
 			{Type: asn1.ObjectIdentifier{0, 9, 2342, 19200300, 100, 1, 25}, Value: "test"},
 			{Type: asn1.ObjectIdentifier{2, 5, 4, 10}, Value: "A, B"},
+			{Type: asn1.ObjectIdentifier{2, 5, 4, 5}, Value: "7"},
+			{Type: asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 9, 1}, Value: asn1.RawValue{Tag: asn1.TagIA5String, Bytes: []byte("a@example.org")}},
 		}}
 	})
 	config, _ := configFor(t, kfake.TLS(ca.Issue("broker").Server(ca)))
@@ -150,5 +152,6 @@ func TestCertificates(t *testing.T) {
 	config.Kafka.TLS = kafka.TLS{CertFile: file}
 	wantReport(t, config, true, "ok    address", "FAIL  TLS: the broker's certificate is from a CA that is not trusted")
 	config.Kafka.TLS.CAFile = file
-	wantReport(t, config, false, "expires soon", "TLS 1.3 to CN=broker", `presumably as User:O=A\, B,DC=test,CN=me`)
+	wantReport(t, config, false, "expires soon", "TLS 1.3 to CN=broker",
+		`presumably as User:1.2.840.113549.1.9.1=#160d61406578616d706c652e6f7267,2.5.4.5=#130137,O=A\, B,DC=test,CN=me`)
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
@@ -60,20 +61,40 @@ func (c *checker) principal() string {
 	return "User:ANONYMOUS"
 }
 
-// distinguishedName keeps the certificate's own order of attributes, as Java does and Subject.String does not.
+// attribute is a part of a name, with its value as it was encoded. The suffix SET tells encoding/asn1 the type.
+type (
+	attribute struct {
+		Type  asn1.ObjectIdentifier
+		Value asn1.RawValue
+	}
+	attributeSET []attribute
+)
+
+// distinguishedName writes the subject as Java does, and Subject.String does not: in the certificate's
+// own order, and with only the keywords of RFC 2253.
 func distinguishedName(certificate *x509.Certificate) string {
-	var name pkix.RDNSequence
+	var name []attributeSET
 	_, _ = asn1.Unmarshal(certificate.RawSubject, &name) // It was parsed once already.
-	const domainComponent, userID = "0.9.2342.19200300.100.1.25", "0.9.2342.19200300.100.1.1"
-	javaNames := map[string]string{domainComponent: "DC", userID: "UID"}
 	var parts []string
 	for _, set := range slices.Backward(name) {
-		part := pkix.RDNSequence{set}.String()
-		if len(set) == 1 && javaNames[set[0].Type.String()] != "" {
-			// Go writes these in hexadecimal, but escapes a common name as Java escapes them.
-			part = javaNames[set[0].Type.String()] + strings.TrimPrefix(pkix.Name{CommonName: fmt.Sprint(set[0].Value)}.String(), "CN")
+		var attributes []string
+		for _, a := range set {
+			attributes = append(attributes, a.String())
 		}
-		parts = append(parts, part)
+		parts = append(parts, strings.Join(attributes, "+"))
 	}
 	return strings.Join(parts, ",")
+}
+
+func (a attribute) String() string {
+	keyword := map[string]string{
+		"2.5.4.3": "CN", "2.5.4.6": "C", "2.5.4.7": "L", "2.5.4.8": "ST", "2.5.4.9": "STREET", "2.5.4.10": "O", "2.5.4.11": "OU",
+		"0.9.2342.19200300.100.1.25": "DC", "0.9.2342.19200300.100.1.1": "UID",
+	}[a.Type.String()]
+	var text string
+	if _, err := asn1.Unmarshal(a.Value.FullBytes, &text); err != nil || keyword == "" {
+		return fmt.Sprintf("%s=#%x", cmp.Or(keyword, a.Type.String()), a.Value.FullBytes)
+	}
+	// Go lends its escaping only to a whole name.
+	return keyword + "=" + strings.TrimPrefix(pkix.Name{CommonName: text}.String(), "CN=")
 }
