@@ -114,5 +114,8 @@ func (c Config) Warnings() []string {
 	if c.UsesSASL() && !c.UsesTLS() && c.SASL.revealsSecret() {
 		warnings = append(warnings, "Without TLS, this SASL mechanism sends its password or token unencrypted")
 	}
+	if c.UsesSASL() && c.SASL.MechanismName() == mechanismOAuth && c.SASL.OAuth.asksWithoutTLS() {
+		warnings = append(warnings, "The OAuth token URL is not https, so the client secret is sent unencrypted")
+	}
 	return warnings
 }

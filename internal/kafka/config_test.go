@@ -79,6 +79,9 @@ func TestSettingsImplyTheirSwitch(t *testing.T) {
 		"sasl: {mechanism: AWS_MSK_IAM}":            {tls: true, sasl: true},
 		"sasl: {enabled: false, mechanism: awsiam}": {warning: "ignored"},
 		"sasl: {password: {env: STRAY}}":            {warning: "ignored"},
+
+		"{tls: {enabled: true}, sasl: {mechanism: oauthbearer, oauth: {token_url: 'https://127.0.0.1:1'}}}": {tls: true, sasl: true},
+		"{tls: {enabled: true}, sasl: {mechanism: oauthbearer, oauth: {token_url: 'http://127.0.0.1:1'}}}":  {tls: true, sasl: true, warning: "not https"},
 	} {
 		config := must(decodeConfig(text))
 		warning := strings.Join(config.Warnings(), "\n")

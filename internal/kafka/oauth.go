@@ -28,6 +28,10 @@ type OAuth struct {
 	Extensions map[string]string `yaml:"extensions,omitempty"`
 }
 
+func (o OAuth) asksWithoutTLS() bool {
+	return o.TokenFile == "" && strings.HasPrefix(strings.ToLower(o.TokenURL), "http:")
+}
+
 func (s SASL) oauthMechanism() (sasl.Mechanism, error) {
 	validName := regexp.MustCompile(`^[A-Za-z]+$`)
 	for name := range s.OAuth.Extensions {
