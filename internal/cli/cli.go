@@ -62,7 +62,7 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 	app, run := chosen.parser()
 	answered := false
 	app.UsageWriter(streams.Out).ErrorWriter(streams.Err).Terminate(func(int) { answered = true })
-	_, err := app.Parse(spellBooleans(app, args))
+	_, err := app.Parse(respell(app, args))
 	switch {
 	case answered:
 		return 0
@@ -104,22 +104,30 @@ func hint(app *kingpin.Application, args []string) string {
 	return "try " + app.Name + " --help"
 }
 
-// spellBooleans rewrites --flag=true and --flag=false, which Helm charts generate and kingpin refuses.
-func spellBooleans(app *kingpin.Application, args []string) []string {
-	args = slices.Clone(args)
-	for i, arg := range args {
+// respell rewrites what kingpin would get wrong: --flag=false, which Helm charts
+// generate, and a value that starts with @, such as a password, which it would open as a file.
+func respell(app *kingpin.Application, args []string) []string {
+	var spelt []string
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
 		if arg == "--" {
-			break
+			return append(spelt, args[i:]...)
 		}
-		name, text, _ := strings.Cut(arg, "=")
+		name, text, hasValue := strings.Cut(arg, "=")
 		name, isFlag := strings.CutPrefix(name, "--")
-		value, err := strconv.ParseBool(text)
-		if flag := app.GetFlag(name); !isFlag || err != nil || flag == nil || !flag.Model().IsBoolFlag() {
-			continue
+		switch flag := app.GetFlag(name); {
+		case !isFlag || flag == nil:
+		case flag.Model().IsBoolFlag():
+			if value, err := strconv.ParseBool(text); value {
+				arg = "--" + name
+			} else if err == nil {
+				arg = "--no-" + name
+			}
+		case !hasValue && i+1 < len(args) && strings.HasPrefix(args[i+1], "@"):
+			i++
+			arg += "=" + args[i]
 		}
-		if args[i] = "--no-" + name; value {
-			args[i] = "--" + name
-		}
+		spelt = append(spelt, arg)
 	}
-	return args
+	return spelt
 }

@@ -48,7 +48,7 @@ func TestCommandLinesOfOtherDeploymentsStart(t *testing.T) {
 			" --log.enable-sarama --no-offset.show-all --verbosity=1",
 		"the community chart": "--verbosity=0 --kafka.server=127.0.0.1:2 --kafka.version=2.0.0 --kafka.labels=my-cluster --tls.enabled " + files +
 			" --tls.server-name=kafka --sasl.enabled --sasl.handshake=false --sasl.username=u --sasl.password=p --sasl.mechanism=scram-sha512",
-		"kafka_exporter's chart": "--kafka.version=1.0.0 --sasl.enabled --sasl.handshake=false --sasl.username=u --sasl.password=p --sasl.mechanism=plain " +
+		"kafka_exporter's chart": "--kafka.version=1.0.0 --sasl.enabled --sasl.handshake=false --sasl.username=u --sasl.password @p --sasl.mechanism=plain " +
 			"--sasl.oauthbearer-token-url= --tls.enabled --tls.insecure-skip-tls-verify --verbosity=0 --log.enable-sarama",
 		"tuning flags": "--refresh.metadata 30s --concurrent.enable --topic.workers=10 --group.workers=10 --group.metrics.timeout=5m " +
 			"--kafka.allow-auto-topic-creation=true --no-use.consumelag.zookeeper --zookeeper.server=a:1 --zookeeper.server=b:1",

@@ -88,6 +88,8 @@ func parse(text []byte) (*File, error) {
 // quotes, which may be misplaced secrets.
 func reword(err error) error {
 	message := regexp.MustCompile(`^yaml: (unmarshal errors:\s+)?`).ReplaceAllString(err.Error(), "")
+	message = regexp.MustCompile(`unknown anchor '.*' referenced`).ReplaceAllString(message, "a value that starts with * needs quotes")
+	message = regexp.MustCompile(`field (\w+):.* not found in type \S+`).ReplaceAllString(message, `"$1:" needs a space after it`)
 	message = regexp.MustCompile(`field (.+) not found in type \S+`).ReplaceAllString(message, `unknown key "$1"`)
 	message = regexp.MustCompile("cannot unmarshal \\S+( `(?s:.*?)`)? into \\S+").ReplaceAllStringFunc(message, func(match string) string {
 		for _, kind := range [][2]string{

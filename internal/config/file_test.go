@@ -64,6 +64,8 @@ func TestRejectedFiles(t *testing.T) {
 		"clusters:\n  - name: a\n    servers: x:1":                       "line 3: expected a list",
 		"clusters:\n  - name: a\n    sasl: hunter2":                      "line 3: expected keys with values",
 		"clusters:\n  - name: a\n    poll_interval: 15":                  "line 3: expected a duration",
+		"clusters:\n  - sasl: {password: *hunter2}":                      "starts with * needs quotes",
+		"clusters:\n  - sasl: {password:hunter2}":                        `line 2: "password:" needs a space`,
 		"clusters:\n  - servers: [x:1]":                                  "line 2: a cluster needs a name",
 		"clusters:\n  - name: a":                                         `line 2: cluster "a" needs servers`,
 		twoClusters + "  - {name: dev, servers: [c:1]}":                  `line 10: there are two clusters named "dev"`,
