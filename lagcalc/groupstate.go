@@ -59,7 +59,8 @@ func (g *groupState) observe(was, group *snapshot.Group, activity Activity, p *p
 	if s.resumed {
 		g.resumedAt = p.now
 	}
-	if s.rolled = p.now-g.rolledAt >= max(p.trendWindow/2, s.period*3/2)-p.interval/2; s.rolled {
+	// Each period must hold a dip. Two partitions that are read in turn have one in twice their wait.
+	if s.rolled = p.now-g.rolledAt >= max(p.trendWindow/2, 2*s.period)-p.interval/2; s.rolled {
 		g.rolledAt = p.now
 	}
 

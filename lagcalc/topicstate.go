@@ -41,8 +41,6 @@ const (
 	proven
 	// doubted: the remainder may be only markers, so the clock restarts when more arrives.
 	doubted
-	// rising: the backlog's trend is up.
-	rising
 	// excused: the group resumed since the clock started. That counts once, so
 	// that a consumer which keeps crashing is still caught; then it is spent.
 	excused
@@ -155,7 +153,7 @@ func (t *topicState) observeCommit(i int, old, position *snapshot.Position, s *s
 			t.strayAt = s.now
 		}
 		if verdict := t.shown[i].Verdict; verdict == Stalled || verdict == Stopped {
-			state.trend, state.flags = newTrend(), state.flags&^rising
+			state.trend = newTrend()
 		}
 		state.stopClock()
 	case compared && position.Commit < old.Commit:
@@ -205,7 +203,8 @@ func (t *topicState) prepare(i int, partition int32, s *step) {
 		state.set(excused, true)
 	}
 	if s.rolled {
-		state.set(rising, state.trend.roll(t.log.partitions[partition].rate*float32(seconds(s.period))))
+		rate := t.log.partitions[partition].rate
+		state.trend.roll(rate*float32(seconds(s.interval)), rate*float32(seconds(s.period)))
 	}
 }
 

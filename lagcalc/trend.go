@@ -3,27 +3,46 @@ package lagcalc
 import "math"
 
 // trend follows the lowest backlog of each half trend window. The lows ignore
-// the sawtooth of commits, and rise through the dips of a growing backlog.
+// the sawtooth of commits, and climb through the dips of a growing backlog.
 type trend struct {
-	// lows has the two periods before and the running one; noLow if a period had no reading.
-	lows [3]float32
+	// low is that of the running period, and step the low to which the backlog last climbed.
+	low, step float32
+	// climbs counts the steps up in a row, and periods those since the last.
+	climbs, periods uint8
 }
 
-const noLow = math.MaxFloat32
+const (
+	noLow = math.MaxFloat32
+	// One step up may be a burst.
+	climbsToRise = 2
+	// Where commits are rare, a period's growth is lost in their noise, so a step may take several.
+	maxStepPeriods = 4
+)
 
-func newTrend() trend { return trend{lows: [3]float32{noLow, noLow, noLow}} }
+func newTrend() trend { return trend{low: noLow, step: noLow} }
 
-// observe notes a backlog and reports whether it is below the last period's low.
-func (t *trend) observe(backlog int64) bool {
-	t.lows[2] = min(t.lows[2], float32(backlog))
-	return float32(backlog) < t.lows[1]
+func (t *trend) rising() bool { return t.climbs == climbsToRise }
+
+func (t *trend) observe(backlog int64) {
+	if t.low = min(t.low, float32(backlog)); t.low < t.step {
+		t.climbs = 0
+	}
 }
 
-// roll starts a new period and reports whether the lows rose twice, by more than the noise.
-func (t *trend) roll(noise float32) bool {
-	first, second, third := t.lows[0], t.lows[1], t.lows[2]
-	t.lows = [3]float32{second, third, noLow}
-	return third != noLow && second-first > noise/2 && third-second > noise/2
+// roll starts a new period. It takes the offsets written between two polls, and between two commits.
+func (t *trend) roll(perPoll, perCommit float32) {
+	t.periods++
+	noise := max(perPoll*float32(t.periods), perCommit) / 2
+	if t.rising() { // or growth near the limit would come and go
+		noise /= 2
+	}
+	switch {
+	case t.low != noLow && t.low-t.step > noise:
+		*t = trend{step: t.low, climbs: min(t.climbs+1, climbsToRise)}
+	case t.low <= t.step || t.periods == maxStepPeriods:
+		*t = trend{step: t.low}
+	}
+	t.low = noLow
 }
 
 // pace holds a group's rates on one topic as sums that fade, in offsets and seconds.

@@ -8,9 +8,7 @@ const leftEpoch = -2
 // committed judges a partition with a fresh commit. was is its last verdict.
 func (j *judge) committed(m *measure, state *positionState, was Status) (Status, Reason) {
 	state.set(doubted, m.doubtful)
-	if state.trend.observe(m.backlog) {
-		state.set(rising, false)
-	}
+	state.trend.observe(m.backlog)
 	if m.backlog == 0 {
 		state.stopClock()
 	} else {
@@ -32,7 +30,8 @@ func (j *judge) committed(m *measure, state *positionState, was Status) (Status,
 		return Unknown, UnverifiedRemainder
 	case overdue:
 		return j.standstill(state, was, NoProgress)
-	case state.has(rising) && (m.source == Pending || m.age > 2*j.period):
+	// The age dips with each commit, so it has a say only in the beginning of the verdict.
+	case state.trend.rising() && (was == FallingBehind || m.source == Pending || m.age > 2*j.period):
 		return FallingBehind, BacklogGrowing
 	case !state.has(proven) && (m.source == Pending || m.age > j.patience):
 		return Unknown, NotWatchedEnough
