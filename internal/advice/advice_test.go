@@ -92,6 +92,12 @@ func restart(s *scene, g *group, client string) {
 	s.Rebalance(g, rebalance.MemberJoined, client)
 }
 
+func restartOften(s *scene, g *group) {
+	for range len(g.Members) + 1 {
+		restart(s, g, "shop-1")
+	}
+}
+
 func logged(changes ...string) func(*scene, *group) {
 	return func(_ *scene, g *group) { logSettings(g, changes...) }
 }
@@ -139,10 +145,7 @@ func situations() []situation {
 		{"a heartbeat of exactly a third", "", logged("heartbeat.interval.ms=15000"), nil},
 		{"a heartbeat that KIP-848 does not use", "", logged("heartbeat.interval.ms=20000", "group.protocol=consumer"), nil},
 		{"one restart", "", func(s *scene, g *group) { restart(s, g, "shop-1") }, nil},
-		{"a rolling restart", "eager_rebalances restarts_rebalance", func(s *scene, g *group) {
-			restart(s, g, "shop-1")
-			restart(s, g, "shop-2")
-		}, []string{"4 rebalances", "8 s in all", "CooperativeStickyAssignor", "group.instance.id", "session.timeout.ms 60000"}},
+		{"restart after restart", "eager_rebalances restarts_rebalance", restartOften, []string{"8 rebalances", "16 s in all", "CooperativeStickyAssignor", "stop all members", "group.instance.id", "session.timeout.ms 60000"}},
 		{"a group of one that restarts", "", func(s *scene, _ *group) {
 			g := s.AddGroup("shop", 1, "orders")
 			restart(s, g, "shop-1")
@@ -178,8 +181,8 @@ func situations() []situation {
 			g.Pace = viewtest.Steady(50)
 			s.Run(10 * time.Minute)
 		}, nil},
-		{"uncommitted records", "reprocessing", func(s *scene, g *group) {
-			s.Rebalance(g, rebalance.MemberRemoved, "shop-1").Uncommitted = new(int64(1234))
+		{"uncommitted records", "session_timeouts reprocessing", func(s *scene, g *group) {
+			s.Rebalance(g, rebalance.SessionTimeout, "shop-1").Uncommitted = new(int64(1234))
 		}, []string{"1,234 records", "enable.auto.commit"}},
 		{"failed manual commits", "failed_commits", func(s *scene, g *group) {
 			logSettings(g, "enable.auto.commit=false")
@@ -191,7 +194,7 @@ func situations() []situation {
 			s.Run(time.Minute)
 			s.Topics["orders"].Start[0] = g.Commits["orders"][0] + 250
 		}, []string{"250 offsets", "skips to the end"}},
-		{"logged reset", "offsets_reset", func(s *scene, g *group) { g.Logged.OutOfRangeResets = logs.Tally{Count: 1, Last: s.Now} }, nil},
+		{"logged reset", "offsets_reset", func(s *scene, g *group) { g.Logged.OutOfRangeResets = logs.Tally{Count: 1, Last: s.Now} }, []string{"franz-go goes on"}},
 		{"about to expire", "offsets_expiring", func(s *scene, g *group) { empty(s, g, 10*time.Minute) }, []string{"in 5 min", "offsets.retention.minutes"}},
 		{"empty, with a week to go", "", func(s *scene, g *group) { empty(s, g, 7*24*time.Hour) }, nil},
 		{"batched fetches", "latency_floor", logged("fetch.min.bytes=1048576", "fetch.max.wait.ms=5000"), []string{"1 MiB", "5 s"}},
@@ -310,10 +313,7 @@ func TestFollowingAdviceEndsTheFinding(t *testing.T) {
 			setTimeouts(g, 6*time.Second, time.Minute)
 			s.Rebalance(g, rebalance.SessionTimeout, "shop-1")
 		}, func(_ *scene, g *group) { setTimeouts(g, 45*time.Second, time.Minute) }},
-		"cooperative and static": {"eager_rebalances restarts_rebalance", "", func(s *scene, g *group) {
-			restart(s, g, "shop-1")
-			restart(s, g, "shop-2")
-		}, func(_ *scene, g *group) {
+		"cooperative and static": {"eager_rebalances restarts_rebalance", "", restartOften, func(_ *scene, g *group) {
 			g.Assignor = "cooperative-sticky"
 			for i := range g.Members {
 				g.Members[i].InstanceID = fmt.Sprint("pod-", i)

@@ -20,7 +20,7 @@ const (
 // Kafka Streams is left out: a member without partitions may keep standby state.
 func (s *subject) dividesPartitions() bool {
 	g := s.group
-	return len(g.Members) > 1 && g.AssignmentKnown && (g.Type == snapshot.Classic || g.Type == snapshot.Consumer) && g.Assignor != "stream" && s.settled()
+	return len(g.Members) > 1 && g.AssignmentKnown && (g.Type == snapshot.Classic || g.Type == snapshot.Consumer) && !s.isStreams() && s.settled()
 }
 
 // load counts the partitions of the busiest member, of the idlest, and of all.
@@ -47,7 +47,7 @@ func rangeSkew(s *subject) *Finding {
 	if most < least+2 || most < 3*least && !s.behind() || s.otherSubscriber() != nil {
 		return nil
 	}
-	change := Change{"partition.assignment.strategy", "org.apache.kafka.clients.consumer.CooperativeStickyAssignor", "It balances over all topics together, as does RoundRobinAssignor."}
+	change := Change{"partition.assignment.strategy", "org.apache.kafka.clients.consumer.CooperativeStickyAssignor", "It balances over all topics together, as does RoundRobinAssignor. librdkafka calls them cooperative-sticky and roundrobin."}
 	if s.group.Type == snapshot.Consumer {
 		change = Change{"group.remote.assignor", "uniform", "It balances over all topics together."}
 	}

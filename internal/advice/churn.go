@@ -41,7 +41,7 @@ func eagerRebalances(s *subject) *Finding {
 			total, longest = total+*one.Seconds, max(longest, *one.Seconds)
 		}
 	}
-	if count < minEagerRebalances && longest < longStop.Seconds() {
+	if (s.deployed || count < minEagerRebalances) && longest < longStop.Seconds() {
 		return nil
 	}
 	evidence := fmt.Sprintf("Every member gave up all its partitions in %s %s", human.Plural(stops, "rebalance"), s.period())
@@ -55,7 +55,8 @@ func eagerRebalances(s *subject) *Finding {
 		Evidence: evidence + ".",
 		Changes: []Change{
 			{"partition.assignment.strategy", "org.apache.kafka.clients.consumer.CooperativeStickyAssignor",
-				"Make it the only entry (cooperative-sticky in librdkafka). From Java's default list that takes one rolling restart; otherwise first add it to every member's list, then remove the rest."},
+				"Make it the only entry. From Java's default list that takes one rolling restart; from another, first add it to every member's list, then remove the rest. " +
+					"librdkafka calls it cooperative-sticky and cannot mix it with the others, so stop all members before starting the new."},
 			{"group.protocol", "consumer",
 				"Or, with brokers and clients from 4.0, use the new protocol, and drop partition.assignment.strategy, session.timeout.ms and heartbeat.interval.ms."},
 		},
@@ -85,7 +86,7 @@ func listsEagerAssignor(client logs.Client) bool {
 }
 
 func restartsRebalance(s *subject) *Finding {
-	if len(s.history) < minRestarts || s.solitary() || s.group.Type == snapshot.Share || s.allStatic() {
+	if len(s.history) < minRestarts || s.deployed || s.solitary() || s.group.Type == snapshot.Share || s.allStatic() {
 		return nil
 	}
 	restarts, longest := countRestarts(s.history)

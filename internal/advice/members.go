@@ -98,7 +98,7 @@ func ambiguousClientID(s *subject) *Finding {
 		return nil
 	}
 	troubled := s.late.Status == lagcalc.Stalled || s.late.Status == lagcalc.FallingBehind ||
-		slices.ContainsFunc(s.history, func(one *rebalance.Rebalance) bool { return one.Cause.Eviction() })
+		slices.ContainsFunc(s.history, s.evicted)
 	clear(s.seen)
 	var twin rebalance.Member
 	for i := range s.group.Members {

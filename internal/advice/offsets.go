@@ -24,9 +24,10 @@ const (
 
 func reprocessing(s *subject) *Finding {
 	evictions := s.rebalances(func(one *rebalance.Rebalance) bool {
-		return one.Cause.Eviction() && one.Uncommitted != nil && *one.Uncommitted > 0 && !s.remedied.covers(one)
+		return s.evicted(one) && one.Uncommitted != nil && *one.Uncommitted > 0 && !s.remedied.covers(one)
 	})
-	if len(evictions) == 0 {
+	// A share group has no commits.
+	if len(evictions) == 0 || s.group.Type == snapshot.Share {
 		return nil
 	}
 	var records int64
@@ -47,19 +48,27 @@ func failedCommits(s *subject) *Finding {
 }
 
 func saferCommits(s *subject, evidence string) *Finding {
-	changes := []Change{
+	return &Finding{
+		Evidence: evidence, Changes: s.commitChanges(),
+		TradeOff: "Each commit is a write to the brokers, and transactions add latency. More commits narrow the repeat but never close it.",
+	}
+}
+
+func (s *subject) commitChanges() []Change {
+	transactions := Change{Setting: "transactional.id", How: "Where the output goes to Kafka, commit the offsets in the producer's transaction. Elsewhere, make the handler idempotent."}
+	switch {
+	case s.isStreams():
+		return []Change{
+			{Setting: "commit.interval.ms", How: "Kafka Streams commits by itself: have it do so more often."},
+			{"processing.guarantee", "exactly_once_v2", "Or have it commit in transactions. That covers only output to Kafka."},
+		}
+	case s.setting("enable.auto.commit") == "false":
+		return []Change{{How: "Commits are manual: make them more often, also within a long batch and when partitions are revoked."}, transactions}
+	}
+	return []Change{
 		{"enable.auto.commit", "false", "Commit as work is done, also within a long batch and when partitions are revoked."},
 		{Setting: "auto.commit.interval.ms", How: "Or keep automatic commits and make them more frequent. In Java they happen only inside poll(), so smaller batches help too."},
-	}
-	if s.setting("enable.auto.commit") == "false" {
-		changes = []Change{{How: "Commits are manual: make them more often, also within a long batch and when partitions are revoked."}}
-	}
-	return &Finding{
-		Evidence: evidence,
-		Changes: append(changes, Change{
-			Setting: "transactional.id", How: "Where the output goes to Kafka, commit the offsets in the producer's transaction. Elsewhere, make the handler idempotent.",
-		}),
-		TradeOff: "Each commit is a write to the brokers, and transactions add latency. More commits narrow the repeat but never close it.",
+		transactions,
 	}
 }
 
@@ -129,7 +138,7 @@ func (s *subject) resetOutcome(ifEarliest string) string {
 	const ifLatest = "skips to the end, past all that waits"
 	switch policy := strings.ToLower(s.setting("auto.offset.reset")); policy {
 	case "":
-		return "a consumer " + ifLatest + ", unless auto.offset.reset is changed from its default"
+		return "auto.offset.reset decides: by default a Java or librdkafka consumer " + ifLatest + ", while Kafka Streams or franz-go " + ifEarliest
 	case "latest", "largest", "end":
 		return "a consumer " + ifLatest + " (auto.offset.reset is " + policy + ")"
 	case "earliest", "smallest", "beginning":
@@ -155,6 +164,10 @@ func offsetsReset(s *subject) *Finding {
 		return nil
 	}
 	changes := []Change{{Setting: "retention.ms", How: "Raise it, or retention.bytes, on " + cmp.Or(late.Worst.Topic, "the topic") + " until the group has caught up."}}
+	// A share group goes on with the oldest record, and its consumers refuse auto.offset.reset.
+	if s.group.Type == snapshot.Share {
+		return &Finding{Evidence: evidence, Changes: changes, TradeOff: "Retention costs disk."}
+	}
 	if !strings.EqualFold(s.setting("auto.offset.reset"), "earliest") {
 		changes = append(changes, Change{"auto.offset.reset", "earliest", "To lose only what was deleted; none fails instead."})
 	}

@@ -68,5 +68,7 @@ func hasArrival(one *rebalance.Rebalance) bool {
 
 // evictions returns those with the cause that happened under the present settings.
 func (s *subject) evictions(cause rebalance.Cause) []*rebalance.Rebalance {
-	return s.rebalances(func(one *rebalance.Rebalance) bool { return one.Cause == cause && !s.remedied.covers(one) })
+	return s.rebalances(func(one *rebalance.Rebalance) bool {
+		return one.Cause == cause && s.evicted(one) && !s.remedied.covers(one)
+	})
 }

@@ -33,7 +33,9 @@ type subject struct {
 	late    *lagcalc.GroupReport
 
 	// history is the rebalances of the Window, oldest first.
-	history  []*rebalance.Rebalance
+	history []*rebalance.Rebalance
+	// deployed is true if the history is no more than a healthy group's.
+	deployed bool
 	timeouts []rebalance.Timeouts
 	static   rebalance.Static
 	// logged has only the clients that are members, if there are members.
@@ -65,6 +67,7 @@ func (s *subject) gather(rebalances *rebalance.Group, logged *logs.GroupReport) 
 			s.logged.Clients = slices.DeleteFunc(slices.Clone(logged.Clients), s.departed)
 		}
 	}
+	s.deployed = s.onlyDeployed()
 	s.readLimits()
 	s.noteRemedies()
 }
@@ -115,7 +118,7 @@ func (s *subject) sessionSetting() (name, where string) {
 	if kind == snapshot.Classic || kind == "" {
 		return "session.timeout.ms", "on the consumers, within the brokers' group.max.session.timeout.ms"
 	}
-	return string(kind) + ".session.timeout.ms", "on the group (kafka-configs --entity-type groups), within the brokers' group." + string(kind) + ".max.session.timeout.ms"
+	return string(kind) + ".session.timeout.ms", "on the group (kafka-configs --entity-type groups), within the brokers' group." + string(kind) + ".max.session.timeout.ms (1 min by default)"
 }
 
 // settled is false while members come and go, when they may rightly differ or be idle.

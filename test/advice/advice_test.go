@@ -167,6 +167,9 @@ func restarts(s stage) {
 	if !replace(0, "") || !replace(1, "") {
 		s.t.Fatal("an eager rebalance took nothing from the member that stayed")
 	}
+	// One deployment is no reason for advice.
+	replace(0, "")
+	replace(1, "")
 
 	settings = s.advised(name, "eager_rebalances", "partition.assignment.strategy")
 	replace(0, "")

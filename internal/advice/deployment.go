@@ -1,0 +1,52 @@
+package advice
+
+import (
+	"lagscope/collector/snapshot"
+	"lagscope/rebalance"
+)
+
+// streamsAssignor is how Kafka Streams shows under the classic protocol.
+const streamsAssignor = "stream"
+
+func (s *subject) isStreams() bool {
+	return s.group.Type == snapshot.Streams || s.group.Assignor == streamsAssignor
+}
+
+// onlyDeployed is true if one deployment, or a change of scale, explains the whole history:
+// nothing went wrong, and no more members went than the group had. Logs do not tell its size.
+func (s *subject) onlyDeployed() bool {
+	if s.fromLogsAlone() {
+		return false
+	}
+	size := len(s.group.Members)
+	largest, departures, others := size, 0, 0
+	for i := len(s.history) - 1; i >= 0; i-- {
+		one := s.history[i]
+		// Kafka Streams closes without leaving, so each of its restarts ends a session.
+		if timedOut(one) && (one.Cause != rebalance.SessionTimeout || s.group.Assignor != streamsAssignor) || one.Cause == rebalance.Fenced {
+			return false
+		}
+		left, joined := atLeastOne(one.Left, one.Cause.Departure()), atLeastOne(one.Joined, one.Cause == rebalance.MemberJoined)
+		if left+joined == 0 && one.Cause != rebalance.Unknown {
+			others++
+		}
+		size += left - joined
+		largest, departures = max(largest, size), departures+left
+	}
+	return departures <= largest && others < minEagerRebalances
+}
+
+func atLeastOne(members []rebalance.Member, atLeast bool) int {
+	if atLeast {
+		return max(len(members), 1)
+	}
+	return len(members)
+}
+
+// timedOut leaves out a member that was removed in some unknown way: most of those were simply closed.
+func timedOut(one *rebalance.Rebalance) bool {
+	return one.Cause == rebalance.MaxPollInterval || one.Cause == rebalance.SessionTimeout
+}
+
+// evicted is true of a time-out that no deployment explains.
+func (s *subject) evicted(one *rebalance.Rebalance) bool { return timedOut(one) && !s.deployed }
