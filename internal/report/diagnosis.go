@@ -85,7 +85,7 @@ func (s *source) waiting() string {
 }
 
 func (s *source) pace() string {
-	if in, out := s.late.ProduceRate, s.late.ConsumeRate; in.Known && out.Known && in.Value > out.Value {
+	if in, out := s.late.ProduceRate, s.late.ConsumeRate; in.Known && out.Known && in.Value > out.Value && human.Short(in.Value) != human.Short(out.Value) {
 		return fmt.Sprintf(": it reads %s of the %s offsets written each second", human.Short(out.Value), human.Short(in.Value))
 	}
 	return ""
@@ -128,7 +128,11 @@ func (s *source) churn() string {
 		count = "at least " + count
 	}
 	if fault := s.lastFault(); fault != nil {
-		return fmt.Sprintf("; it rebalanced %s in the last hour, after %s", count, Why(fault))
+		share := ", at least once"
+		if len(s.recent) == 1 {
+			share = ","
+		}
+		return fmt.Sprintf("; it rebalanced %s in the last hour%s because %s", count, share, Why(fault))
 	}
 	if len(s.recent) < manyRebalances {
 		return ""

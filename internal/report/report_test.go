@@ -57,7 +57,7 @@ func TestDiagnoses(t *testing.T) {
 		"stuck":   "Stalled: stuck-2 on 10.0.0.2 has not moved the commit on orders/3 for 9 min 45 s, with 4,000 offsets waiting for up to 9 min.",
 		"dead":    "Stopped: no consumer is running, with 8,000 offsets waiting for up to 9 min.",
 		"slow":    "Falling behind on clicks/0 (and 1 more partition): it reads 5.3 of the 13.3 offsets written each second, with 4,800 offsets waiting for up to 5 min.",
-		"evicted": "Caught up: nothing is waiting to be read; it rebalanced twice in the last hour, after e-2 exceeded max.poll.interval.ms.",
+		"evicted": "Caught up: nothing is waiting to be read; it rebalanced twice in the last hour, at least once because e-2 exceeded max.poll.interval.ms.",
 		"fine":    "Caught up: nothing is waiting to be read.",
 	}
 	for _, group := range ask(t, "", incident()).Groups {
@@ -65,6 +65,15 @@ func TestDiagnoses(t *testing.T) {
 		if regexp.MustCompile(` \d+ s\.$`).ReplaceAllString(group.Diagnosis, ".") != want[group.Name] {
 			t.Errorf("%s: %s", group.Name, group.Diagnosis)
 		}
+	}
+}
+
+func TestRatesThatReadAlikeAreNoExplanation(t *testing.T) {
+	v := incident()
+	_, late := v.Lateness.Group("slow")
+	late.ProduceRate.Value, late.ConsumeRate.Value = 0.04, 0.01
+	if got := ask(t, "group=slow", v).Groups[0].Diagnosis; strings.Contains(got, "it reads") {
+		t.Error(got)
 	}
 }
 

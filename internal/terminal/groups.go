@@ -44,8 +44,12 @@ func List(out io.Writer, document report.Document) {
 		for _, finding := range g.Advice {
 			rules = append(rules, string(finding.Rule))
 		}
+		recent := number(g.RecentRebalances)
+		if g.Forgetful {
+			recent += "+"
+		}
 		t.add(g.Cluster, g.Name, g.Status, seconds(g.LagSeconds), number(g.Backlog), number(g.Lag), g.State,
-			number(g.MemberCount), number(g.RecentRebalances), strings.Join(rules, ","))
+			number(g.MemberCount), recent, strings.Join(rules, ","))
 	}
 	t.print(out)
 	troubled := slices.DeleteFunc(slices.Clone(document.Groups), func(g report.Group) bool {
@@ -114,7 +118,7 @@ func members(g report.Group) *table {
 func rebalances(g report.Group) *table {
 	t := newTable("REBALANCE", "CAUSE", "BASIS", "CULPRIT", "DURATION", "COST")
 	add := func(one *rebalance.Rebalance, duration string) {
-		t.add(one.Time().Local().Format(time.DateTime), string(one.Cause), string(one.Basis), report.Who(one.Member), duration, strings.Join(report.Cost(one), ", "))
+		t.add(one.Time().UTC().Format(time.RFC3339), string(one.Cause), string(one.Basis), report.Who(one.Member), duration, strings.Join(report.Cost(one), ", "))
 	}
 	for _, one := range g.Rebalances {
 		add(one, seconds(one.Seconds))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -28,7 +29,18 @@ func newSite(clusters func() []*view.Cluster, metricsPath string) http.Handler {
 	mux.HandleFunc("GET /api/v1/groups/{group...}", s.groups)
 	mux.HandleFunc("GET /api/v1/rebalances", s.rebalances)
 	pages.New(clusters, metricsPath, time.Now).Register(mux)
-	return gzhttp.GzipHandler(mux)
+	return gzhttp.GzipHandler(wholeQueries(mux))
+}
+
+// wholeQueries refuses what URL.Query would drop in silence: group=100% must not be answered with all groups.
+func wholeQueries(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, err := url.ParseQuery(r.URL.RawQuery); err != nil {
+			writeError(w, http.StatusBadRequest, fmt.Errorf("%w: write %% as %%25 and ; as %%3B", err))
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // groups writes a report.Document a group at a time, so that a long list is never in memory.

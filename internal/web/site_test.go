@@ -65,6 +65,8 @@ func TestAnswersAndRefusals(t *testing.T) {
 		{"/api/v1/groups?limit=-1", 400, "limit"},
 		{"/api/v1/groups?sort=size", 400, "lag_seconds"},
 		{"/api/v1/groups?status=bad", 400, "stalled"},
+		{"/api/v1/groups?group=100%", 400, "%25"},
+		{"/api/v1/rebalances?group=a;b", 400, "%3B"},
 		{"/api/v1/rebalances?group=x", 200, "[]"},
 		{"/", 200, "1–100 of 251"},
 		{"/?offset=9999", 200, "201–251 of 251"},
@@ -83,6 +85,15 @@ func TestAnswersAndRefusals(t *testing.T) {
 		if reply := visit(site, test.target); reply.Code != test.status || !strings.Contains(reply.Body.String(), test.text) {
 			t.Errorf("%s: %d, want %d and %q in %.300s", test.target, reply.Code, test.status, test.text, reply.Body)
 		}
+	}
+}
+
+func TestMembersThatCannotBeReadAreNotCalledAbsent(t *testing.T) {
+	v := viewtest.Load(1, 2).Poll()
+	group := v.Snapshot.Groups[0]
+	group.Described, group.Members, group.Topics = snapshot.Unknown, nil, nil
+	if page := visit(siteOf(v), "/group?name="+group.Name).Body.String(); !strings.Contains(page, "The members could not be read.") {
+		t.Error(page)
 	}
 }
 
