@@ -23,9 +23,9 @@ import (
 
 const logTopic = "bench-logs"
 
-// measureInterfaces prints a row for each. Polls are an hour apart, to keep their cost out.
+// measureInterfaces prints a row for each. Polls are five minutes apart, to keep their cost out.
 func measureInterfaces(t lab.T, c *cluster, s settings) {
-	s.flags = append(s.flags, "--poll.interval=1h")
+	s.flags = append(s.flags, "--poll.interval=5m")
 	fmt.Println("| | Time | CPU | Size | Peak memory |\n|---|---|---|---|---|")
 	measureFormats(t, c, s)
 	measureCheck(t, c, s)
