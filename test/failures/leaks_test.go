@@ -6,6 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,17 +24,24 @@ const profiling = "--web.enable-pprof"
 type footprint struct{ goroutines, descriptors, heapKiB, series int }
 
 func (w *witness) footprint() footprint {
-	// Two collections, since a sync.Pool survives the first.
-	w.Get("/debug/pprof/heap?gc=1")
-	w.Get("/debug/pprof/heap?gc=1")
 	page := w.Scrape()
-	f := footprint{
-		goroutines:  int(page.Sum("go_goroutines")),
-		descriptors: int(page.Sum("process_open_fds")),
-		heapKiB:     int(page.Sum("go_memstats_next_gc_bytes") / 1024),
-		series:      len(page),
+	f := footprint{goroutines: int(page.Sum("go_goroutines")), descriptors: int(page.Sum("process_open_fds")), heapKiB: math.MaxInt}
+	for _, sample := range page {
+		// The scene's groups never commit, so with time they earn these.
+		earned := sample.Name == "kafka_consumergroup_status_reason" || sample.Name == "kafka_consumergroup_advice"
+		if !earned || !slices.Contains(w.scene.groups, sample.Labels["consumergroup"]) {
+			f.series++
+		}
 	}
-	if f.goroutines == 0 || f.descriptors == 0 || f.heapKiB == 0 {
+	// The least of several readings leaves out pooled buffers and whatever a poll was holding.
+	for range 5 {
+		_, after, _ := strings.Cut(w.Get("/debug/pprof/heap?gc=1&debug=1"), "# HeapAlloc = ")
+		var bytes int
+		_, err := fmt.Sscan(after, &bytes)
+		lab.Must(w.t, err)
+		f.heapKiB = min(f.heapKiB, bytes/1024)
+	}
+	if f.goroutines == 0 || f.descriptors == 0 {
 		w.t.Fatalf("the page lacks the process's own metrics: %+v", f)
 	}
 	return f
@@ -39,7 +49,7 @@ func (w *witness) footprint() footprint {
 
 // settledFootprint gives connections and histories time to fill, and returns the last reading.
 func (w *witness) settledFootprint() footprint {
-	for start := time.Now(); time.Since(start) < 30*time.Second; {
+	for start := time.Now(); time.Since(start) < 10*time.Second; {
 		w.awaitGrowth(w.scene.groups, w.scene.Brokers...)
 	}
 	return w.footprint()
@@ -50,7 +60,7 @@ func (w *witness) awaitFootprint(before footprint) {
 	w.t.Helper()
 	start := time.Now()
 	var after footprint
-	lab.Within(w.t, 5*lab.Patience, "the footprint to return", func() error {
+	lab.Within(w.t, 2*lab.Patience, "the footprint to return", func() error {
 		after = w.footprint()
 		if after.goroutines > before.goroutines+5 || after.descriptors > before.descriptors+3 ||
 			after.heapKiB > before.heapKiB+1024 || after.series > before.series+6 {

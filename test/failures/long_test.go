@@ -216,7 +216,7 @@ func TestStaleLagsAreWithdrawn(t *testing.T) {
 	if after := time.Since(killed); after < snapshot.MaxStaleness-10*time.Second {
 		t.Errorf("withdrawn after %s", after)
 	}
-	t.Logf("withdrawn after %.0f s; log:\n%s", time.Since(killed).Seconds(), w.Log())
+	t.Logf("withdrawn after %.0f s", time.Since(killed).Seconds())
 	w.AwaitPage("the sums to go and the groups to stay", func(page lab.Page) error {
 		errs := []error{page.Absent(lagSum, "topic", pinned), page.Absent("kafka_consumergroup_backlog", "topic", pinned)}
 		for _, group := range s.groups {

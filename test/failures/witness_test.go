@@ -160,7 +160,9 @@ func (w *witness) finish() {
 		w.t.Errorf("a scrape took %s", w.slowest)
 	}
 	undisturbed := w.checkRebalances(page)
-	lines, elapsed := strings.Count(w.Log(), "\n"), time.Since(w.started)
+	// Each real rebalance has a line of its own, which is news and not noise.
+	log := w.Log()
+	lines, elapsed := strings.Count(log, "\n")-strings.Count(log, "msg=Rebalance group=passing-"), time.Since(w.started)
 	if allowed := logLinesAMinute * (1 + int(elapsed.Minutes())); lines > allowed {
 		w.t.Errorf("%d log lines in %s, of %d allowed", lines, elapsed, allowed)
 	}
