@@ -62,11 +62,7 @@ func (g *group) logged(e *Event) {
 	}
 	switch {
 	case e.Kind == CoordinatorLost:
-		g.coordinatorLost(claim{cause: CoordinatorChanged, at: e.At, source: e.Source, line: e.Evidence})
-		if e.Cause != "" {
-			w.hint = claimOf(e)
-			g.doubt(w, e)
-		}
+		g.lostTouch(w, e)
 	case e.Kind == InstanceFenced:
 		// A process that is refused on its way in has changed nothing.
 		if a := w.last; e.Source == ClientLog && a != nil && a.open && a.arrival() && !a.joined {
@@ -81,6 +77,24 @@ func (g *group) logged(e *Event) {
 		g.clientSaid(w, e)
 	}
 	g.remember(e.Member)
+}
+
+// lostTouch keeps a lost coordinator as the cause of last resort for the next rebalance.
+func (g *group) lostTouch(w *log, e *Event) {
+	lost := claim{cause: CoordinatorChanged, at: e.At, source: e.Source, line: e.Evidence}
+	if e.Cause != "" {
+		w.hint = claimOf(e)
+		g.doubt(w, e)
+	}
+	// A client gives up its coordinator when its session runs out. Only the cluster could say that it was not evicted.
+	if g.fold.offline && w.hint.cause == SessionTimeout && within(sameBreath, w.hint.at, e.At) {
+		lost = w.hint
+	}
+	// With no time, only the next round of the same log can be its result.
+	if e.At.IsZero() {
+		w.hint = lost
+	}
+	g.coordinatorLost(lost)
 }
 
 func (g *group) newLogged(w *log, e *Event) *account {
@@ -230,7 +244,7 @@ func (g *group) clientRound(w *log, e *Event) *account {
 		if e.Kind == Started || e.Kind == Arrived || e.Kind == Departed {
 			a.start = e.At
 		}
-		if w.hint.cause != "" && !w.hint.cause.Departure() && within(time.Minute, w.hint.at, e.At) {
+		if w.hint.cause != "" && (!w.hint.cause.Departure() || e.At.IsZero() && e.Kind == Started) && within(time.Minute, w.hint.at, e.At) {
 			a.add(w.hint)
 		}
 	}

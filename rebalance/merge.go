@@ -60,11 +60,12 @@ type merger struct {
 	// timed is ordered by from.
 	timed, timeless []*episode
 	byGeneration    map[int32][]*episode
+	offline         bool
 }
 
 // merge returns the episodes, oldest first. An account that fits none starts one if mayLead allows.
 func (g *group) merge() []*episode {
-	m := merger{byGeneration: map[int32][]*episode{}}
+	m := merger{byGeneration: map[int32][]*episode{}, offline: g.fold.offline}
 	accounts := slices.DeleteFunc(slices.Clone(g.accounts), func(a *account) bool { return a.void })
 	slices.SortStableFunc(accounts, func(a, b *account) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(width(a), width(b)), a.from.Compare(b.from))
@@ -89,7 +90,7 @@ func width(a *account) int32 {
 // distinct reports whether an account that was not placed is surely of a rebalance of its own.
 func (m *merger) distinct(a *account) bool {
 	if a.doubtful {
-		return len(m.timed)+len(m.timeless) == 0
+		return len(m.timed)+len(m.timeless) == 0 || m.offline && m.endsWith(a)
 	}
 	// There is no room for a rebalance between two generations that follow each other.
 	if at := m.firstAfter(a.from); a.logged() && !a.numbered() && at > 0 && at < len(m.timed) {
@@ -100,6 +101,17 @@ func (m *merger) distinct(a *account) bool {
 	}
 	// With neither a time nor a number it could be any of those that a broker logged.
 	return a.numbered() || !a.from.IsZero() || len(m.timed) == 0 || m.timed[0].lead().source != BrokerLog
+}
+
+// endsWith reports whether clients' logs break off at a member's trouble, and so cannot show what came of it.
+func (m *merger) endsWith(a *account) bool {
+	if len(m.timed) == 0 || a.source != ClientLog {
+		return false
+	}
+	last := m.timed[len(m.timed)-1]
+	own := slices.DeleteFunc(slices.Clone(last.accounts), func(other *account) bool { return other.speaker != a.speaker })
+	return last.lead().source == ClientLog && a.from.After(last.to) &&
+		len(own) > 0 && !slices.ContainsFunc(own, func(other *account) bool { return other.parting || other.doubtful })
 }
 
 func (m *merger) found(a *account) {

@@ -15,8 +15,8 @@ import (
 	"time"
 )
 
-// writeApplicationLog writes 256 MiB in which one line in a thousand is Kafka's.
-func writeApplicationLog(b *testing.B, layout func(at time.Time, message string) string) (path string, size int64) {
+// writeApplicationLog writes a log in which one line in so many is Kafka's.
+func writeApplicationLog(b *testing.B, limit int64, every int, layout func(at time.Time, message string) string) (path string, size int64) {
 	chatter := []string{
 		"GET /api/v1/orders/%d completed with status 200 for customer %x",
 		"Received record from partition orders-3 at offset %d with key %x",
@@ -38,10 +38,10 @@ func writeApplicationLog(b *testing.B, layout func(at time.Time, message string)
 	}
 	defer file.Close()
 	out, random := bufio.NewWriter(file), rand.New(rand.NewPCG(1, 2))
-	for line := 0; size < 256<<20; line++ {
+	for line := 0; size < limit; line++ {
 		message := fmt.Sprintf(chatter[random.IntN(len(chatter))], random.IntN(1e7), random.Uint64())
-		if line%1000 == 0 {
-			message = "[Consumer clientId=shop, groupId=orders] " + fmt.Sprintf(kafka[line/1000%4], strconv.Itoa(line/4000+1))
+		if line%every == 0 {
+			message = "[Consumer clientId=shop, groupId=orders] " + fmt.Sprintf(kafka[line/every%4], strconv.Itoa(line/every/4+1))
 		}
 		n, _ := out.WriteString(layout(time.UnixMilli(1.7e12+int64(line)).UTC(), message) + "\n")
 		size += int64(n)
@@ -52,11 +52,26 @@ func writeApplicationLog(b *testing.B, layout func(at time.Time, message string)
 	return file.Name(), size
 }
 
+func boot(at time.Time, message string) string {
+	return at.Format("2006-01-02T15:04:05.000Z") + "  INFO 1 --- [shop] [nio-8080-exec-4] c.example.shop.OrderService : " + message
+}
+
+func measureRead(b *testing.B, path string, size int64) {
+	b.ReportAllocs()
+	measure(b, syscall.RUSAGE_SELF, size, func() {
+		if result, err := Read(b.Context(), []string{path}, Options{}); err != nil || len(result.Rebalances) < 250 {
+			b.Fatal("the rebalances were not found", err)
+		}
+	})
+}
+
+func BenchmarkOnlyRebalances(b *testing.B) {
+	path, size := writeApplicationLog(b, 32<<20, 1, boot)
+	measureRead(b, path, size)
+}
+
 // BenchmarkApplicationLog reports megabytes for each second of CPU, reading included.
 func BenchmarkApplicationLog(b *testing.B) {
-	boot := func(at time.Time, message string) string {
-		return at.Format("2006-01-02T15:04:05.000Z") + "  INFO 1 --- [shop] [nio-8080-exec-4] c.example.shop.OrderService : " + message
-	}
 	for _, layout := range []struct {
 		name string
 		line func(time.Time, string) string
@@ -68,15 +83,8 @@ func BenchmarkApplicationLog(b *testing.B) {
 		}},
 	} {
 		b.Run(layout.name, func(b *testing.B) {
-			path, size := writeApplicationLog(b, layout.line)
-			b.Run("lagscope", func(b *testing.B) {
-				b.ReportAllocs()
-				measure(b, syscall.RUSAGE_SELF, size, func() {
-					if result, err := Read(b.Context(), []string{path}, Options{}); err != nil || len(result.Rebalances) < 250 {
-						b.Fatal("the rebalances were not found", err)
-					}
-				})
-			})
+			path, size := writeApplicationLog(b, 256<<20, 1000, layout.line)
+			b.Run("lagscope", func(b *testing.B) { measureRead(b, path, size) })
 			b.Run("grep", func(b *testing.B) {
 				measure(b, syscall.RUSAGE_CHILDREN, size, func() {
 					if _, err := exec.Command("grep", "-F", "groupId=", path).Output(); err != nil {

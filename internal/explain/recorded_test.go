@@ -172,3 +172,19 @@ func TestRecordedSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestNewestFirstGivesTheSame(t *testing.T) {
+	for _, recording := range []string{"java-4.4", "spring", "kafka-python", "broker-3.9"} {
+		var reversed []string
+		for _, file := range logsOf(t, recording) {
+			text, err := os.ReadFile(file)
+			must(t, err)
+			lines := strings.Split(string(text), "\n")
+			slices.Reverse(lines)
+			reversed = append(reversed, write(t, filepath.Base(file), strings.Join(lines, "\n")))
+		}
+		if got, want := brief(read(t, Options{}, reversed...).Rebalances), brief(read(t, Options{}, logsOf(t, recording)...).Rebalances); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", recording, got, want)
+		}
+	}
+}

@@ -18,12 +18,13 @@ func logFamilies() []Family {
 		logSourceFamily("lines_matched_total", "Log lines that held a known message.", Counter,
 			func(s logs.SourceReport) float64 { return float64(s.Matched) }),
 		{
-			Name: "lagscope_log_lines_dropped_total", Help: "Log lines that could not be used: too_long, binary, no_group or unknown_group.",
+			Name: "lagscope_log_lines_dropped_total", Help: "Log lines that could not be used: too_long, binary, too_old, no_group or unknown_group.",
 			Type: Counter, Labels: []string{"source", "reason"}, Part: view.Logs,
 			Write: func(w *Writer, c *view.Cluster) {
 				for _, s := range c.Logs.Sources {
 					w.Sample(float64(s.Dropped.TooLong), s.Name, "too_long")
 					w.Sample(float64(s.Dropped.Binary), s.Name, "binary")
+					w.Sample(float64(s.Dropped.TooOld), s.Name, "too_old")
 					w.Sample(float64(s.Dropped.NoGroup), s.Name, "no_group")
 					w.Sample(float64(s.Dropped.UnknownGroup), s.Name, "unknown_group")
 				}

@@ -55,6 +55,8 @@ func (s *speaker) brokerEvents(m *parse.Message, e rebalance.Event) []rebalance.
 			e.FollowUp = rebalance.IsFollowUp
 		case parse.Updated, parse.Leader:
 			e.FollowUp = rebalance.MaybeFollowUp
+		case parse.Coordinator:
+			return as(e, rebalance.CoordinatorLost, rebalance.Started)
 		}
 		return as(e, rebalance.Started)
 	case parse.Stabilized:
@@ -89,6 +91,31 @@ func (s *speaker) brokerEvents(m *parse.Message, e rebalance.Event) []rebalance.
 
 // clientEvents says what a client's message means, given what that client said before.
 func (s *speaker) clientEvents(m *parse.Message, e rebalance.Event) []rebalance.Event {
+	events := s.interpret(m, e)
+	if len(events) == 0 {
+		return nil
+	}
+	// A consumer that starts has set off nothing until it reaches its coordinator.
+	switch kind, arrival := events[len(events)-1].Kind, s.arrival; {
+	case m.Kind == parse.Started, m.Kind == parse.Subscribed && kind == rebalance.Arrived:
+		if s.arrival == nil {
+			s.arrival = events
+		}
+		return nil
+	case kind == rebalance.CoordinatorLost:
+	case kind == rebalance.Departed, kind == rebalance.InstanceFenced:
+		s.arrival, s.unsettled = nil, false
+		if arrival != nil && m.Kind == parse.Leaving && m.Member == "" && events[0].Cause == rebalance.MemberLeft {
+			return nil
+		}
+	default:
+		s.arrival, s.unsettled = nil, kind == rebalance.Started
+		return append(arrival, events...)
+	}
+	return events
+}
+
+func (s *speaker) interpret(m *parse.Message, e rebalance.Event) []rebalance.Event {
 	e.Source, e.Assignor = rebalance.ClientLog, m.Assignor
 	// Most lines name no member, but are about the last one named.
 	if m.Kind == parse.Subscribed || m.Why == parse.NewMember || m.Kind == parse.Started && s.standing != outside || m.Kind == parse.Joined {
@@ -98,11 +125,8 @@ func (s *speaker) clientEvents(m *parse.Message, e rebalance.Event) []rebalance.
 	e.Member.ID = s.memberID
 	previous := s.last
 	s.last = m.Kind
-	if m.Kind == parse.Assigned && previous == parse.Assigned && m.Partitions < 0 {
-		return nil // sarama says so for each partition, and again when its leader moves
-	}
-	// Its twin has its place, so whatever it says as it dies is no rebalance.
-	if s.standing == fenced && m.Kind != parse.Started && m.Kind != parse.Subscribed && m.Kind != parse.Joined && m.Why != parse.NewMember {
+	// Whatever a consumer says whose twin has its place, or that needs none, is no rebalance.
+	if (s.standing == fenced || s.standing == manual) && m.Kind != parse.Started && m.Kind != parse.Subscribed && m.Kind != parse.Joined && m.Why != parse.NewMember {
 		return nil
 	}
 	switch m.Kind {
@@ -114,6 +138,17 @@ func (s *speaker) clientEvents(m *parse.Message, e rebalance.Event) []rebalance.
 		return s.reasonEvents(parse.NewMember, e)
 	case parse.Started:
 		return s.reasonEvents(parse.NewMember, e)
+	case parse.Manual:
+		s.standing = manual
+	case parse.Stopped:
+		if previous == parse.Revoked {
+			return s.reasonEvents(parse.Left, e)
+		}
+	case parse.Fetching:
+		if s.unsettled {
+			s.standing = inside
+			return as(e, rebalance.Assigned)
+		}
 	case parse.Rejoining:
 		return s.rejoinEvents(m.Why, e)
 	case parse.Trouble, parse.Leaving, parse.CommitFailed:
@@ -165,7 +200,7 @@ func (s *speaker) rejoinEvents(why parse.Why, e rebalance.Event) []rebalance.Eve
 		e.FollowUp = rebalance.IsFollowUp
 	case parse.Coordinator:
 		return as(e, rebalance.CoordinatorLost, rebalance.Started)
-	case parse.Unstated, parse.Bystander:
+	case parse.Unstated, parse.Bystander, parse.Requested:
 	default:
 		return s.reasonEvents(why, e)
 	}
@@ -219,6 +254,9 @@ func (s *speaker) progressEvents(m *parse.Message, e rebalance.Event) []rebalanc
 		return events
 	case parse.Assigned:
 		switch {
+		case m.Echo && s.standing == outside: // Spring has no line for coming back
+			s.standing = inside
+			return as(e, rebalance.Arrived, rebalance.Assigned)
 		case !s.reconciles:
 			s.standing = inside
 			return as(e, rebalance.Assigned)

@@ -10,6 +10,9 @@ import (
 	"lagscope/rebalance/logs/parse"
 )
 
+// maxSkew is how far a writer's clock may be from ours, its lines' delay included.
+const maxSkew = 2 * time.Minute
+
 // Options connects a Reader to the fold.
 type Options struct {
 	// Emit takes the events.
@@ -30,6 +33,8 @@ type Reader struct {
 	sources  []*source
 	speakers speakers
 	ledger   ledger
+	// openings has the streams of the past whose first messages are still held.
+	openings []*opening
 	// now is when the lines being written were read; for logs of the past, a time close to theirs.
 	now time.Time
 }
@@ -38,6 +43,7 @@ type source struct {
 	Source
 	zone     *time.Location
 	counts   parse.Counts
+	tooOld   uint64
 	noGroup  uint64
 	refused  uint64
 	files    int
@@ -75,6 +81,11 @@ func (r *Reader) Open(source int, name string, history bool) *parse.Scanner {
 	if history {
 		counts = new(parse.Counts)
 	}
+	if r.options.Start.IsZero() {
+		o := &opening{reader: r, stream: s}
+		r.openings = append(r.openings, o)
+		return r.table.NewScanner(counts, o.take)
+	}
 	return r.table.NewScanner(counts, func(m *parse.Message) { r.take(s, m) })
 }
 
@@ -83,8 +94,16 @@ func (r *Reader) SetStatus(source int, files int, problems []string) {
 	r.sources[source].files, r.sources[source].problems = files, problems
 }
 
-// Flush passes on the messages that were waiting for the next line to name their group.
+// Flush passes on the messages that were waiting for later lines.
 func (r *Reader) Flush() {
+	for _, o := range r.openings {
+		o.release()
+	}
+	r.openings = nil
+	r.releaseAll()
+}
+
+func (r *Reader) releaseAll() {
 	for _, process := range r.speakers.waiting {
 		r.release(process, nil)
 	}
@@ -99,16 +118,17 @@ func (r *Reader) take(s stream, m *parse.Message) {
 		r.deliver(s, m, nil)
 		return
 	}
-	process := r.speakers.get(speakerKey{s.name, m.Origin, ""}, r.now)
+	process := r.speakerOf(s, m, "")
 	if m.Kind >= parse.ConsumerDump {
 		r.readDump(s, m, process)
 		return
 	}
 	r.release(process, m)
-	if process.repeats(m) {
+	if r.repeats(s, m) {
 		return
 	}
 	process.hear(m)
+	process.attribute(m)
 	if m.Group == "" && process.group != "" && !process.namesClients {
 		m.Client = "" // KafkaJS names it on a few lines, which would pass for another consumer's
 	}
@@ -117,16 +137,25 @@ func (r *Reader) take(s stream, m *parse.Message) {
 	if m.Group == "" && (m.Kind == parse.Subscribed || m.Kind == parse.Trouble && (m.Why == parse.PollTimeout || m.Why == parse.Silence)) {
 		process.held, process.heldIn = m, s
 		if r.speakers.waiting = append(r.speakers.waiting, process); len(r.speakers.waiting) > maxSpeakers {
-			r.Flush()
+			r.releaseAll()
 		}
 		return
 	}
 	r.deliver(s, m, process)
 }
 
+// speakerOf returns a message's process or, if one is named, that consumer in it.
+func (r *Reader) speakerOf(s stream, m *parse.Message, consumer string) *speaker {
+	return r.speakers.get(speakerKey{s.name, m.Origin + m.Handle, consumer}, r.now)
+}
+
+// repeats leaves out the handle, which an application's own lines lack.
+func (r *Reader) repeats(s stream, m *parse.Message) bool {
+	return r.speakers.get(speakerKey{s.name, m.Origin, ""}, r.now).repeats(m)
+}
+
 // release delivers a held message, in the group of the next one if that follows closely.
 func (r *Reader) release(process *speaker, next *parse.Message) {
-	const closely = 50 // lines
 	if held := process.held; held != nil {
 		if process.held = nil; next != nil && next.Line-held.Line <= closely {
 			held.Group = next.Group
@@ -140,21 +169,25 @@ func (r *Reader) deliver(s stream, m *parse.Message, process *speaker) {
 		Group:    cmp.Or(m.Group, s.source.Group),
 		Member:   rebalance.Member{ClientID: m.Client, Host: m.Host, InstanceID: m.Instance, ID: m.Member},
 		Evidence: rebalance.Evidence{File: s.name, Line: m.Line},
-		Process:  m.Origin,
+		Process:  m.Origin + m.Handle,
 	}
-	if s.source.Topic != "" && m.Origin != "" {
-		e.Evidence.File += " " + m.Origin
+	if s.source.Topic != "" && e.Process != "" {
+		e.Evidence.File += " " + e.Process
 	}
 	r.date(&e, m.Stamp, s.source.zone)
 	var events []rebalance.Event
 	if process == nil {
-		events = r.speakers.get(speakerKey{s.name, m.Origin, e.Group}, r.now).brokerEvents(m, e)
+		events = r.speakerOf(s, m, e.Group).brokerEvents(m, e)
 	} else {
 		e.Group = cmp.Or(e.Group, process.onlyGroup())
-		events = r.speakers.get(speakerKey{s.name, m.Origin, e.Group + "/" + m.Client}, r.now).clientEvents(m, e)
+		events = r.speakerOf(s, m, e.Group+"/"+m.Client).clientEvents(m, e)
 	}
 	counted := process != nil && tallyOf(new(GroupReport), m) != nil
-	if s.history || r.beforeStart(e) || len(events) == 0 && !counted {
+	if s.history || len(events) == 0 && !counted {
+		return
+	}
+	if r.beforeStart(e) {
+		s.source.tooOld++
 		return
 	}
 	group := e.Group
@@ -185,17 +218,29 @@ func (r *Reader) date(e *rebalance.Event, stamp parse.Stamp, zone *time.Location
 	}
 	e.NoZone = stamp.Detail != parse.Zone && zone == nil
 	e.At = stamp.In(cmp.Or(zone, time.Local), r.now)
+	if live {
+		r.checkClock(e)
+	}
 	if !live && stamp.Detail == parse.Clock {
 		r.now = e.At // lines with no date follow one another over midnight
 	}
 }
 
-func (r *Reader) beforeStart(e rebalance.Event) bool {
-	slack := time.Second // the line may have no fractions
-	if e.NoZone {
-		slack = 26 * time.Hour // between the outermost zones
+// checkClock sets a line's time against the moment it was read. The zone is in doubt only where
+// another would make the line current. No line comes from the future, though many a layout ends local time with a Z.
+func (r *Reader) checkClock(e *rebalance.Event) {
+	const zoneReach = 26 * time.Hour // between the outermost zones
+	ahead := e.At.Sub(r.now)
+	current := ahead.Abs() <= zoneReach && (ahead-ahead.Round(parse.ZoneStep)).Abs() <= maxSkew
+	e.NoZone = current && (e.NoZone || ahead > maxSkew)
+	if !current && ahead > 0 {
+		e.At = r.now
 	}
-	return !e.At.IsZero() && e.At.Add(slack).Before(r.options.Start)
+}
+
+func (r *Reader) beforeStart(e rebalance.Event) bool {
+	const slack = time.Second // the line may have no fractions
+	return !e.At.IsZero() && !e.NoZone && e.At.Add(slack).Before(r.options.Start)
 }
 
 // readDump collects a consumer's settings, which come on one line or on many.
@@ -219,7 +264,7 @@ func (r *Reader) readDump(s stream, m *parse.Message, process *speaker) {
 	}
 	if !d.kept {
 		d.kept, d.client.ID = true, cmp.Or(d.client.Settings["client.id"], d.client.ID)
-		r.speakers.get(speakerKey{s.name, m.Origin, group + "/" + d.client.ID}, r.now).standing = outside
+		r.speakerOf(s, m, group+"/"+d.client.ID).standing = outside
 		if process.hear(&parse.Message{Group: group, Client: m.Client}); !r.ledger.keep(group, d.client, r.now) {
 			s.source.refused++
 		}
@@ -233,7 +278,7 @@ func (r *Reader) Report() *Report {
 	for _, s := range r.sources {
 		report.Sources = append(report.Sources, SourceReport{
 			Name: s.Name(), Files: s.files, Read: s.counts.Read, Matched: s.counts.Matched, Problems: slices.Clone(s.problems),
-			Dropped: Dropped{TooLong: s.counts.TooLong, Binary: s.counts.Binary, NoGroup: s.noGroup, UnknownGroup: s.refused},
+			Dropped: Dropped{TooLong: s.counts.TooLong, Binary: s.counts.Binary, TooOld: s.tooOld, NoGroup: s.noGroup, UnknownGroup: s.refused},
 		})
 	}
 	return report

@@ -85,8 +85,8 @@ func TestOldLinesYieldOnlySettings(t *testing.T) {
 	r := newRig(t, Source{Path: "*"})
 	lost := java + "Lost previously assigned partitions t-0\n"
 	r.read(true, dumpOf("orders", "c-1")+lost)
-	report := r.read(false, "2024-03-04T04:59:00Z "+lost+"2024-03-01 05:00:00 "+lost)
-	if group := report.Group("orders"); len(r.events) > 0 || group.LostPartitions.Count > 0 || len(group.Clients) != 1 || report.Sources[0].Read != 2 {
+	report := r.read(false, "2024-03-04T04:59:00Z "+lost+"2024-03-01 05:00:00 "+lost+r.start.Add(-70*time.Minute).Local().Format(time.DateTime+" ")+lost)
+	if group := report.Group("orders"); len(r.events) > 0 || group.LostPartitions.Count > 0 || len(group.Clients) != 1 || report.Sources[0].Dropped.TooOld != 3 {
 		t.Errorf("%+v %+v", r.events, report)
 	}
 }
@@ -164,5 +164,19 @@ func TestAFloodOfNamesIsBoundedAndExpires(t *testing.T) {
 	later := r.poll(2*forgetAfter, "c-199")
 	if len(later.Groups) != 1 || len(later.Groups[0].Clients) != 1 || len(report.Group("orders").Clients) != maxClientsOfGroup {
 		t.Errorf("%d groups are left, or the earlier report changed", len(later.Groups))
+	}
+}
+
+func TestNoLineIsDatedInTheFuture(t *testing.T) {
+	for stamp, want := range map[string]time.Duration{
+		"2024-03-04T05:00:02Z": 2 * time.Second,
+		"2024-03-04T13:59:58Z": 9*time.Hour - 2*time.Second, // the fold takes off whole zones
+		"2024-03-04T05:05:00Z": 0,
+	} {
+		r := newRig(t, Source{})
+		r.read(false, stamp+" "+java+"(Re-)joining group")
+		if e := r.events[0]; e.At.Sub(r.start) != want || want > maxSkew && !e.NoZone {
+			t.Errorf("%s: %+v", stamp, e)
+		}
 	}
 }

@@ -30,6 +30,8 @@ type SourceReport struct {
 type Dropped struct {
 	TooLong uint64 `json:"too_long"`
 	Binary  uint64 `json:"binary"`
+	// TooOld lines hold a known message from before the exporter started.
+	TooOld uint64 `json:"too_old"`
 	// NoGroup lines hold a known message whose group could not be told.
 	NoGroup uint64 `json:"no_group"`
 	// UnknownGroup lines name a group that the cluster does not have, after too many such.

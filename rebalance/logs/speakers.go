@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"lagscope/rebalance"
 	"lagscope/rebalance/logs/parse"
 )
 
@@ -14,6 +15,8 @@ const (
 	speakerExpiry = 7 * 24 * time.Hour
 	// echo is how soon a client or its framework repeats an event in other words.
 	echo = time.Second
+	// closely is how many lines may lie between two about the same thing.
+	closely = 50
 )
 
 // speakerKey names a process or, with consumer set, one of its consumers.
@@ -27,16 +30,23 @@ type speaker struct {
 	group         string
 	severalGroups bool
 	namesClients  bool
-	held          *parse.Message
-	heldIn        stream
-	dump          *dump
-	counted       [3]counted // other trouble, failed commits, lost partitions
+	// said has the subjects on which its clients have spoken, and latest is the last line that named one.
+	said    subject
+	latest  *parse.Message
+	held    *parse.Message
+	heldIn  stream
+	dump    *dump
+	counted [3]counted // other trouble, failed commits, lost partitions
 
 	// Of a consumer, or of a broker about one group.
 	last     parse.Kind
 	standing standing
-	memberID string
-	hash     string
+	// arrival waits for a sign that the consumer has reached its group.
+	arrival []rebalance.Event
+	// unsettled is true from the start of a round to its end.
+	unsettled bool
+	memberID  string
+	hash      string
 	// reconciles is true under KIP-848, where epoch is the member's and revoked says what this step has done.
 	reconciles, revoked bool
 	epoch               int32
@@ -50,6 +60,7 @@ const (
 	inside
 	outside
 	fenced
+	manual // it assigns its own partitions
 )
 
 // counted is the last line that raised a count.
@@ -75,9 +86,52 @@ func (s *speaker) onlyGroup() string {
 	return s.group
 }
 
-// repeats reports whether this is Spring or a stack trace saying what the Java client has just said.
+// A subject is a set of things that a client may log or not, by its version and its logger's level.
+type subject uint8
+
+const (
+	rounds subject = 1 << iota
+	arrivals
+	losses
+	evictions
+	fencings
+)
+
+func subjectOf(m *parse.Message) subject {
+	switch {
+	case m.Kind == parse.Lost:
+		return losses
+	case m.Why == parse.NewMember:
+		return arrivals
+	case m.Why == parse.Evicted, m.Why == parse.PollTimeout:
+		return evictions
+	case m.Why == parse.Fenced:
+		return fencings
+	case slices.Contains([]parse.Kind{parse.Rejoining, parse.Joined, parse.Transition, parse.Assigned, parse.Revoked, parse.Stopped}, m.Kind):
+		return rounds
+	}
+	return 0
+}
+
+// repeats reports whether a line is an echo on a subject that the process's clients log themselves.
 func (s *speaker) repeats(m *parse.Message) bool {
-	return s.namesClients && m.Client == "" && (m.Partitions >= 0 || m.Why == parse.Evicted || m.Why == parse.Fenced)
+	if !m.Echo {
+		s.said |= subjectOf(m)
+	}
+	return m.Echo && s.said&subjectOf(m) != 0
+}
+
+// attribute gives an echo that names no client to the one that spoke last, as a stack trace follows its line.
+func (s *speaker) attribute(m *parse.Message) {
+	switch latest := s.latest; {
+	case m.Client != "" && m.Group != "":
+		s.latest = m
+	case m.Echo && m.Client == "" && latest != nil && (m.Group == "" || m.Group == latest.Group) && s.namesClients:
+		m.Group, m.Client, m.Instance = latest.Group, latest.Client, latest.Instance
+		if m.Stamp.Detail == parse.NoTime && m.Line-latest.Line <= closely {
+			m.Stamp = latest.Stamp
+		}
+	}
 }
 
 // repeatsCount reports whether a failure has been counted already: one failed commit

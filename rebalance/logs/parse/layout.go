@@ -146,16 +146,25 @@ func (e *entry) lookup(key string) (value string, ok bool) {
 		return value, true
 	}
 	if _, value, ok = strings.Cut(e.text, " "+key+"="); ok {
-		if quoted, err := strconv.QuotedPrefix(value); err == nil {
-			value, _ = strconv.Unquote(quoted)
-			return value, true
-		}
-		return before(value, " ", "\t", "\r", "\n"), true
+		return firstValue(value, " ", "\t", "\r", "\n"), true
+	}
+	if _, value, ok = strings.Cut(e.text, `"`+key+`":`); ok { // JSON that lost its start or its end
+		return firstValue(strings.TrimLeft(value, " "), ",", "}", `"`), true
 	}
 	if _, value, ok = strings.Cut(e.text, "; "+key+": "); !ok {
 		_, value, ok = strings.Cut(e.text, ", "+key+": ")
 	}
 	return strings.TrimSpace(before(value, ", ", "\n")), ok
+}
+
+// firstValue reads a quoted value, or a bare one up to any of the ends.
+func firstValue(text string, ends ...string) string {
+	quoted, err := strconv.QuotedPrefix(text)
+	if err != nil {
+		return before(text, ends...)
+	}
+	value, _ := strconv.Unquote(quoted) // QuotedPrefix has checked it
+	return value
 }
 
 func (e *entry) field(key string) string {

@@ -24,6 +24,9 @@ const (
 	Joined                              // it has a generation
 	Synced                              // it has its assignment
 	Assigned                            // it tells the application so
+	Fetching                            // it reads a partition, as it also does when the leader has moved
+	Stopped                             // its container has stopped
+	Manual                              // it assigns its own partitions
 	Revoked                             // it gives up partitions
 	Lost                                // its partitions were taken from it
 	Leaving                             // it leaves the group
@@ -62,6 +65,8 @@ const (
 	Evicted   // it has found out that it is no longer a member
 	Replaced  // a static member went or came back, which needs no rebalance
 	Updated   // a member rejoined with other metadata: a follow-up round, or new topics
+	Requested // a member rejoined for reasons of its own
+	Unsaved   // the broker could not store the assignment
 	Leader    // the leader rejoined, as it does when partitions are added
 )
 
@@ -69,12 +74,14 @@ const (
 type Message struct {
 	Kind Kind
 	Why  Why
-	// Wording numbers the table's row. Frameworks repeat what the client said in other words.
+	// Wording numbers the table's row.
 	Wording int
 	Line    int64
 	Stamp   Stamp
-	// Origin tells apart the processes, and librdkafka's consumers, whose lines share a stream.
-	Origin string
+	// Echo is true if this may only repeat what the client has said in other words.
+	Echo bool
+	// Origin tells apart the processes whose lines share a stream, and Handle librdkafka's consumers in one.
+	Origin, Handle string
 
 	Group, Client, Member, Instance, Host string
 	Assignor                              string

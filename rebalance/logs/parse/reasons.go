@@ -30,11 +30,15 @@ func newReasons() []reason {
 	add(Fenced, "FENCED_INSTANCE_ID", "FencedInstanceId", "has been fenced", "fenced by newer instance", "fenced by other consumer",
 		"UNRELEASED_INSTANCE_ID", "instance ID is still used", "same group.instance.id")
 	add(NewMember, "re-join with the given member-id: {member}", "MemberIdRequired", "valid member id", "valid member ID")
-	add(Coordinator, "NOT_COORDINATOR", "COORDINATOR_NOT_AVAILABLE", "not the correct coordinator", "oordinator is not available", "Not coordinator", "Not Coordinator")
+	add(Coordinator, "NOT_COORDINATOR", "COORDINATOR_NOT_AVAILABLE", "not the correct coordinator", "oordinator is not available", "Not coordinator", "Not Coordinator",
+		"NotCoordinator", "CoordinatorNotAvailable")
 	add(SessionTimeout, "session timed out")
 	add(Evicted, "UNKNOWN_MEMBER_ID", "ILLEGAL_GENERATION", "FENCED_MEMBER_EPOCH", "not aware of this member", "UnknownMemberId", "Unknown member", "Unknown Member",
-		"llegal generation", "generation id is not valid", "resetting member-id", "member fenced", "generation/state was modified")
-	add(Bystander, "REBALANCE_IN_PROGRESS", "already rebalancing", "roup is rebalancing", "ebalance in progress", "began another rebalance")
+		"llegal generation", "generation id is not valid", "resetting member-id", "member fenced", "generation/state was modified",
+		"since the group has already", "not part of an active group")
+	add(Bystander, "REBALANCE_IN_PROGRESS", "already rebalancing", "roup is rebalancing", "ebalance in progress", "began another rebalance",
+		"undergoing a rebalance")
+	add(Requested, "rebalance enforced by user", "followup rebalance scheduled for", "Active tasks corrupted", "Shutdown requested")
 	return all
 }
 
@@ -46,8 +50,9 @@ func newTriggers() []reason {
 		{Updated, newTemplate("Updating metadata for member {member} during ")},
 		{Updated, newTemplate("Updating metadata for member {member})")},
 		{Leader, newTemplate("eader {member} re-joining group during")},
-		{Unstated, newTemplate("Updating metadata for static member {member} with instance id {instance}")},
-		{Unstated, newTemplate("Member {member} joining group during")},
+		{NewMember, newTemplate("Updating metadata for static member {member} with instance id {instance}")},
+		{Requested, newTemplate("Member {member} joining group during")},
+		{Unsaved, newTemplate("when storing group assignment")},
 		{Subscription, newTemplate("because static member {member} with instance id {instance} joined")},
 	}
 }

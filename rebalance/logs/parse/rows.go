@@ -12,12 +12,57 @@ type row struct {
 	template string
 	// needs names a field without which the words are too common to trust.
 	needs string
+	// echo marks words that may only repeat what the client has said in others.
+	echo bool
 }
 
 // rows lists every known message. Where several match a line, the first counts.
 func rows() []row {
 	return slices.Concat(settingRows(), brokerRows(), pythonRows(), librdkafkaRows(), saramaRows(), javaRows(), kafkaGoRows(), kafkaJSRows(), franzRows(),
-		[]row{{kind: Trouble, why: Fenced, template: "since another consumer with the same group.instance.id has registered"}})
+		echoRows())
+}
+
+// echoRows has what frameworks, exceptions and a client's lesser lines say. It counts where the client's own line is missing.
+func echoRows() []row {
+	all := []row{
+		{kind: Revoked, template: "ListenerContainer: partitions revoked: {partitions}"},
+		{kind: Assigned, template: "ListenerContainer: partitions assigned: {partitions}"},
+		{kind: Revoked, template: "{group}: partitions revoked: {partitions}"},
+		{kind: Assigned, template: "{group}: partitions assigned: {partitions}"},
+		{kind: Lost, template: "{group}: partitions lost: {partitions}"},
+		{kind: Revoked, template: "partitions revoked:{_}[{partitions}"},
+		{kind: Assigned, template: "partitions assigned:{_}[{partitions}"},
+		{kind: Stopped, template: ": Consumer stopped"},
+		{kind: Trouble, why: Fenced, template: "'group.instance.id' has been fenced"},
+		{kind: Trouble, why: Fenced, template: "Stopping container due to fencing"},
+
+		{kind: Trouble, why: Evicted, template: "Detected that the thread is being fenced"},
+		{kind: Lost, template: ": partitions {partitions} lost due to missed rebalance"},
+		{kind: Rejoining, template: "State transition from RUNNING to PARTITIONS_REVOKED"},
+		{kind: Rejoining, template: "Triggering the followup rebalance"},
+
+		{kind: Manual, template: "Failed to commit consumer offsets for checkpoint"}, // Flink
+		{kind: Manual, template: "Committing offsets to Kafka failed. This does not compromise"},
+
+		{kind: Joined, template: "Finished assignment for group at generation {generation}"},
+		{kind: Rejoining, template: "] Updating assignment with"},
+		{kind: Rejoining, template: "Reconciling assignment with local epoch"},
+		{kind: Trouble, why: PollTimeout, template: "max.poll.interval.ms, exceeded approximately by"},
+		{kind: Trouble, why: PollTimeout, template: "Member {member} with epoch {_} to STALE"},
+
+		// This one blames max.poll.interval.ms whatever the reason was.
+		{kind: CommitFailed, why: Evicted, template: "Commit cannot be completed since the group has already"},
+		{kind: CommitFailed, why: Evicted, template: "cannot be completed since the consumer is not part of an active group"},
+		{kind: CommitFailed, why: Bystander, template: "cannot be completed since the consumer is undergoing a rebalance"},
+		{kind: Rejoining, why: NewMember, template: "MemberIdRequiredException: The group member needs"},
+		{kind: Trouble, why: Fenced, template: "since another consumer with the same group.instance.id has registered"},
+		// librdkafka hands this error to the application at its next poll.
+		{kind: Trouble, why: PollTimeout, template: "Application maximum poll interval ("},
+	}
+	for i := range all {
+		all[i].echo = true
+	}
+	return all
 }
 
 func brokerRows() []row {
@@ -35,7 +80,7 @@ func brokerRows() []row {
 		{kind: Changed, why: Left, template: "Static member {member} with instance id {instance} has left group through explicit{reason}"},
 		{kind: Changed, why: Left, template: "Dynamic member {member} has left group through explicit{reason}"},
 		{kind: Changed, why: Left, template: "] Member {member} has left group through explicit{reason}"},
-		{kind: Changed, why: Removed, template: "Group {group} removed dynamic members who haven't joined: {members}"},
+		{kind: Changed, why: Removed, template: "Group {group} remove{_} dynamic members who haven't joined: {members}"},
 		{kind: Changed, why: Replaced, template: "groupInstanceId={instance} and unknown member id joins group {group} in {_} state. Replacing previously mapped member"},
 		{kind: Changed, why: NewMember, template: "Pending dynamic member with id {member} joins group {group} in "},
 		{kind: Changed, why: Fenced, template: "given member.id {member} is identified as a known static member {instance}, but not matching"},
@@ -77,11 +122,13 @@ func javaRows() []row {
 		{kind: Rejoining, template: "Request joining group due to: {reason}"},
 		{kind: Trouble, template: "Resetting generation {_}due to: {reason}"},
 		{kind: Rejoining, why: Bystander, template: "heartbeat failed since group is rebalancing"},
+		{kind: Rejoining, why: Bystander, template: "heartbeat failed for group {group} since it is rebalancing"},
 		{kind: Rejoining, why: Metadata, template: "the assignment metadata has changed"},
 		{kind: Rejoining, why: Subscription, template: "since the subscription has changed"},
 		{kind: Rejoining, why: FollowUp, template: "Need to revoke partitions"},
 		{kind: Rejoining, template: "(Re-)joining group"},
 		{kind: Rejoining, template: "] Rebalance started", needs: "group"},
+		{kind: Rejoining, template: "] Rebalance failed.", needs: "group"},
 		{kind: Joined, template: "joined group with generation Generation{_}generationId={generation}, memberId='{member}', protocol='{assignor}'"},
 		{kind: Joined, template: "Successfully joined group with generation {generation}"},
 		{kind: Synced, template: "synced group in generation Generation{_}generationId={generation}, memberId='{member}', protocol='{assignor}'"},
@@ -105,46 +152,42 @@ func javaRows() []row {
 		{kind: Trouble, why: Fenced, template: "group.instance.id gets fenced"},
 		{kind: Trouble, why: Fenced, template: "Caught fenced group.instance.id"},
 		{kind: Trouble, why: Fenced, template: " due to group instance id {instance} fenced"},
-		// This one blames max.poll.interval.ms whatever the reason was.
-		{kind: CommitFailed, why: Evicted, template: "Commit cannot be completed since the group has already rebalanced"},
-		{kind: CommitFailed, why: Evicted, template: "cannot be completed since the consumer is not part of an active group"},
+		// An unknown member is no news here: a consumer that assigns its own partitions is told the same.
+		{kind: CommitFailed, why: Bystander, template: "Offset commit failed on partition {_}The group is rebalancing"},
 		{kind: CommitFailed, template: "Offset commit failed on partition"},
-		{kind: CommitFailed, template: "uto-commit of offsets {_}failed"},
-		{kind: CommitFailed, template: "Offset commit with offsets {_} failed"},
+		{kind: CommitFailed, template: "uto-commit of offsets {_}failed{reason}"},
+		{kind: CommitFailed, template: "Offset commit with offsets {_} failed{reason}"},
 		{kind: CommitFailed, template: "OffsetCommit failed"},
-		{kind: CommitFailed, template: "Failing OffsetCommit request since"},
+		{kind: CommitFailed, template: "Failing OffsetCommit request since{reason}"},
 		{kind: OutOfRange, template: "is out of range for partition {_}resetting offset"},
 		{kind: Subscribed, template: "Subscribed to topic(s): ", needs: "group"},
 		{kind: Subscribed, template: "Subscribed to pattern", needs: "group"},
+		{kind: Manual, template: "Subscribed to partition(s)", needs: "group"},
+		{kind: Manual, template: "Assigned to partition(s)", needs: "group"},
 
 		{kind: Transition, why: NewMember, template: "Member {member} with epoch {generation} transitioned from {_} to JOINING"},
 		{kind: Transition, why: Bystander, template: "Member {member} with epoch {generation} transitioned from {_} to RECONCILING"},
 		{kind: Transition, why: Left, template: "Member {member} with epoch {generation} transitioned from {_} to LEAVING"},
 		{kind: Transition, why: Evicted, template: "Member {member} with epoch {generation} transitioned from {_} to FENCED"},
 		{kind: Transition, template: "Member {member} with epoch {generation} transitioned from {_} to STABLE"},
+		{kind: Trouble, why: Evicted, template: "Request failed for member {member} because epoch {_} is fenced"},
+		{kind: Trouble, why: Evicted, template: "Request failed because member {member} is unknown"},
+		{kind: Trouble, why: Fenced, template: "Request failed because instance id {instance} is fenced"},
 		{kind: Trouble, why: Fenced, template: "failed due to unreleased instance id"},
 		{kind: Trouble, why: Fenced, template: "failed due to fenced instance id"},
 		{kind: Trouble, why: Coordinator, template: "failed because the group coordinator "},
 
-		{kind: Revoked, template: "{group}: partitions revoked: {partitions}"},
-		{kind: Assigned, template: "{group}: partitions assigned: {partitions}"},
-		{kind: Lost, template: "{group}: partitions lost: {partitions}"},
-		{kind: Revoked, template: "partitions revoked: [{partitions}"},
-		{kind: Assigned, template: "partitions assigned: [{partitions}"},
-		{kind: Trouble, why: Fenced, template: "'group.instance.id' has been fenced"},
-		{kind: Trouble, why: Fenced, template: "Stopping container due to fencing"},
 		{kind: CommitFailed, template: "Commit failed for {_}OffsetAndMetadata"},
 		{kind: CommitFailed, template: "partition(s) lost during rebalance"},
-		{kind: Trouble, why: Evicted, template: "Detected that the thread is being fenced"},
 	}
 }
 
 func librdkafkaRows() []row {
 	return []row{
 		{kind: Lost, template: `Group "{group}": current assignment of {count} partition(s) lost: {reason}`}, // with debug
-		{kind: Leaving, why: PollTimeout, template: "Application maximum poll interval ("},
+		{kind: Leaving, why: PollTimeout, template: "Application maximum poll interval ({_}: leaving group"},
 		{kind: Rejoining, why: SessionTimeout, template: "Consumer group session timed out"},
-		{kind: CommitFailed, template: "Offset commit ({_}) failed for "},
+		{kind: CommitFailed, template: "Offset commit ({_}) failed for {reason}"},
 		{kind: Trouble, why: Fenced, template: "Static consumer fenced by other consumer"},
 		{kind: OutOfRange, template: "offset reset (at {_}Offset out of range"},
 		{kind: Trouble, template: "ConsumerGroupHeartbeat failed{reason}"},
@@ -157,6 +200,9 @@ func librdkafkaRows() []row {
 		{kind: Leaving, why: Left, template: `Group "{group}": leave (in state`},
 		{kind: Rejoining, template: `Group "{group}" is rebalancing ({_} assigned partition(s){reason}`},
 		{kind: Rejoining, template: `Group "{group}" initiating rebalance ({_} assigned partition(s){reason}`},
+		{kind: Rejoining, template: `Group "{group}" is rebalancing in state {reason}`},
+		{kind: Rejoining, template: `Group "{group}": delegating revoke of {reason}`},
+		{kind: Rejoining, template: `Group "{group}" changed join state {_} -> wait-join`},
 		{kind: Rejoining, template: `Group "{group}": Rejoining group{reason}`},
 		{kind: Rejoining, why: NewMember, template: `Joining group "{group}" with {_} subscribed topic(s) and member id ""`},
 		{kind: Rejoining, template: `Joining group "{group}" with {_} subscribed topic(s)`},
@@ -168,6 +214,9 @@ func librdkafkaRows() []row {
 		{kind: Assigned, template: `Group "{group}": setting group assignment to {count} partition`},
 		{kind: Trouble, template: `Group "{group}" heartbeat error response {_} assigned): {reason}`},
 		{kind: Trouble, why: Coordinator, template: `Group "{group}": marking the coordinator`},
+		// These only tell the group of the lines that name none.
+		{kind: Trouble, template: `Heartbeat for group "{group}" generation id`},
+		{kind: Trouble, template: `Group "{group}" changed `},
 	}
 }
 
@@ -176,9 +225,10 @@ func franzRows() []row {
 		{kind: Started, template: "beginning to manage the group lifecycle"},
 		{kind: Started, template: "beginning to manage the next-gen group lifecycle"},
 		{kind: Rejoining, template: "forced rejoin quitting heartbeat loop"},
-		{kind: Rejoining, template: "heartbeat errored", needs: "err"},
-		{kind: Rejoining, template: "join group failed", needs: "err"},
-		{kind: Rejoining, template: "sync group failed", needs: "err"},
+		{kind: Revoked, template: "eager consumer revoking prior assigned partitions"},
+		{kind: Rejoining, template: "heartbeat errored", needs: "group"},
+		{kind: Rejoining, template: "join group failed", needs: "group"},
+		{kind: Rejoining, template: "sync group failed", needs: "group"},
 		{kind: Trouble, template: "group manage loop errored"},
 		{kind: Trouble, template: "join and sync loop errored"},
 		{kind: Rejoining, why: NewMember, template: "join returned MemberIDRequired"},
@@ -208,7 +258,7 @@ func saramaRows() []row {
 		{kind: Revoked, template: "loop check partition number {_}routine will exit"},
 		{kind: Lost, template: "consumergroup/{group} lost ownership of {partitions}"},
 		{kind: Trouble, why: Fenced, template: "group instance id {instance} has been fenced"},
-		{kind: Assigned, template: "consumer/broker/{_} added subscription to "},
+		{kind: Fetching, template: "consumer/broker/{_} added subscription to "},
 		{kind: Trouble, template: "client/coordinator coordinator for consumergroup {group} is #"},
 		{kind: Trouble, template: "client/coordinator coordinator for {group} is #"},
 		{kind: CommitFailed, why: Evicted, template: "kafka: error while consuming {_}not known in the current generation"},
@@ -222,7 +272,7 @@ func kafkaGoRows() []row {
 	return []row{
 		{kind: Started, template: "entering loop for consumer group, {group}"},
 		{kind: Revoked, template: "stopped heartbeat for group {group}"},
-		{kind: Joined, template: "joined group {group} as member {member} in generation {generation}"},
+		{kind: Joined, template: "oined group {group} as member {member} in generation {generation}"},
 		{kind: Synced, template: "sync group finished for group, {group}"},
 		{kind: Rejoining, why: Metadata, template: "Partition changes found, {_}group: {group}"},
 		{kind: Leaving, why: Left, template: "Leaving group {group}, member {member}"},
@@ -242,6 +292,8 @@ func kafkaJSRows() []row {
 		{kind: Rejoining, why: Evicted, template: "not aware of this member, re-joining"},
 		{kind: CommitFailed, template: "Response OffsetCommit(", needs: "error"},
 		{kind: Trouble, template: "Response Heartbeat(", needs: "error"},
+		{kind: Trouble, template: "Response JoinGroup(", needs: "error"},
+		{kind: Trouble, template: "Response SyncGroup(", needs: "error"},
 		{kind: Rejoining, why: Metadata, template: "Topic has been updated, resync group"},
 		{kind: OutOfRange, template: "Offset out of range, resetting"},
 		{kind: Leaving, why: Left, template: "[Consumer] Crash: ", needs: "groupId"},
@@ -276,12 +328,12 @@ func pythonRows() []row {
 		{kind: Trouble, why: Fenced, template: "for group {group} failed due to fenced id error"},
 		{kind: Trouble, why: Fenced, template: "for group {group} due to fenced id error"},
 		{kind: Trouble, why: Fenced, template: "due to fenced id error"},
-		{kind: Rejoining, why: Metadata, template: "Metadata for topic has changed"},
+		{kind: Rejoining, why: Metadata, template: "Metadata for topic has changed from {_}: {_} to "}, // not from nothing, as at the start
 		{kind: Subscribed, template: "Updating subscribed topics to: "},
-		{kind: CommitFailed, template: "Auto offset commit failed for group {group}"},
+		{kind: CommitFailed, template: "Auto offset commit failed for group {group}: {reason}"},
 		{kind: CommitFailed, template: "OffsetCommit failed for group {group} {reason}"},
 		{kind: CommitFailed, template: "OffsetCommit for group {group} failed{reason}"},
-		{kind: CommitFailed, template: "Auto offset commit failed"},
+		{kind: CommitFailed, template: "Auto offset commit failed{reason}"},
 		{kind: CommitFailed, template: "group membership out of date"},
 		{kind: OutOfRange, template: "is out of range for topic-partition"},
 	}

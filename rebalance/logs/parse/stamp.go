@@ -27,8 +27,8 @@ type Stamp struct {
 	Detail Detail
 }
 
-// zoneStep divides every zone's offset from UTC.
-const zoneStep = 15 * time.Minute
+// ZoneStep divides every zone's offset from UTC.
+const ZoneStep = 15 * time.Minute
 
 // In reads the stamp in a zone. A missing date is the one that brings it closest
 // to near, and a missing year the last that does not put it after near.
@@ -55,7 +55,7 @@ func (s Stamp) In(zone *time.Location, near time.Time) time.Time {
 // zoneNear returns the zone in which the stamp lies within slack of near, or nil if there is none.
 func (s Stamp) zoneNear(near time.Time, slack time.Duration) *time.Location {
 	ahead := s.In(time.UTC, near).Sub(near)
-	offset := ahead.Round(zoneStep)
+	offset := ahead.Round(ZoneStep)
 	if offset < -12*time.Hour || offset > 14*time.Hour || (ahead-offset).Abs() > slack {
 		return nil
 	}

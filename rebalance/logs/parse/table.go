@@ -3,6 +3,7 @@ package parse
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -63,8 +64,11 @@ func (t *Table) readRow(e *entry, id int) *Message {
 	if !ok {
 		return nil
 	}
-	m := &Message{Kind: row.kind, Why: row.why, Wording: id, Generation: -1, Partitions: -1}
-	prefix := e.text[:min(start+2, len(e.text))] // a template may begin with the prefix's "] "
+	m := &Message{Kind: row.kind, Why: row.why, Wording: id, Echo: row.echo, Generation: -1, Partitions: -1}
+	prefix := e.text[:start] + " "
+	if e.text[start] == ']' { // a template may begin with the prefix's end
+		prefix = e.text[:start] + "] "
+	}
 	java := m.readJavaPrefix(prefix)
 	if !satisfies(e, start, row.needs, java) {
 		return nil
@@ -80,12 +84,12 @@ func (t *Table) readRow(e *entry, id int) *Message {
 	case !java:
 		t.readFields(m, e)
 	}
-	m.Origin = e.origin + m.readLibrdkafkaName(e.text)
+	m.Origin, m.Handle = e.origin, m.readLibrdkafkaName(e.text)
 	m.Stamp = t.dates.read(prefix).within(e.stamp)
 	if m.Stamp.Detail == NoTime {
 		m.Stamp = t.fieldStamp(map[string]string{"time": cmp.Or(e.field("time"), e.field("ts"))})
 	}
-	for _, text := range []*string{&m.Origin, &m.Group, &m.Client, &m.Member, &m.Instance, &m.Host, &m.Assignor, &m.Partition, &m.Hash} {
+	for _, text := range []*string{&m.Origin, &m.Handle, &m.Group, &m.Client, &m.Member, &m.Instance, &m.Host, &m.Assignor, &m.Partition, &m.Hash} {
 		*text = name(*text)
 	}
 	return m
@@ -157,10 +161,20 @@ func (t *Table) readReason(m *Message, text string) {
 	}
 	trigger := m.Why
 	t.readFirst(m, t.reasons, text)
-	// A client sends the last reason that it had, which may have nothing to do with its leaving.
-	if trigger == Left && m.Why != Closed && m.Why != PollTimeout {
-		m.Why = Left
+	if !explains(m.Why, trigger) {
+		m.Why = trigger
 	}
+}
+
+// explains reports whether a client's reason can have led to what it did. It sends the last one that it had.
+func explains(reason, deed Why) bool {
+	switch deed {
+	case Left:
+		return reason == Closed || reason == PollTimeout
+	case Updated, Leader, Requested:
+		return slices.Contains([]Why{FollowUp, Metadata, Subscription, Coordinator, Bystander, Requested}, reason)
+	}
+	return deed != NewMember && deed != Unsaved
 }
 
 func (t *Table) readFirst(m *Message, reasons []reason, text string) {

@@ -74,8 +74,14 @@ func openEnded(hole, rest string) string {
 	if hole == "reason" || hole == "partitions" {
 		return rest
 	}
-	if end := strings.IndexAny(rest, " \t\r\n\""); end >= 0 {
-		rest = rest[:end]
+	from := 0
+	// kafka-go's default client ID has a space.
+	const library = " (github.com/segmentio/kafka-go)"
+	if at := strings.Index(rest, library); at > 0 && at == strings.IndexByte(rest, ' ') {
+		from = at + len(library)
+	}
+	if end := strings.IndexAny(rest[from:], " \t\r\n\"'`\\"); end >= 0 {
+		rest = rest[:from+end]
 	}
 	return strings.TrimRight(rest, ".,;:")
 }
