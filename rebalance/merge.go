@@ -60,12 +60,18 @@ type merger struct {
 	// timed is ordered by from.
 	timed, timeless []*episode
 	byGeneration    map[int32][]*episode
-	offline         bool
+	// lastWord is the end of what logs of the past say of rounds, be it of none that counts.
+	lastWord time.Time
 }
 
 // merge returns the episodes, oldest first. An account that fits none starts one if mayLead allows.
 func (g *group) merge() []*episode {
-	m := merger{byGeneration: map[int32][]*episode{}, offline: g.fold.offline}
+	m := merger{byGeneration: map[int32][]*episode{}}
+	for _, a := range g.accounts {
+		if g.fold.offline && !a.doubtful {
+			m.lastWord = later(m.lastWord, a.to)
+		}
+	}
 	accounts := slices.DeleteFunc(slices.Clone(g.accounts), func(a *account) bool { return a.void })
 	slices.SortStableFunc(accounts, func(a, b *account) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(width(a), width(b)), a.from.Compare(b.from))
@@ -90,7 +96,7 @@ func width(a *account) int32 {
 // distinct reports whether an account that was not placed is surely of a rebalance of its own.
 func (m *merger) distinct(a *account) bool {
 	if a.doubtful {
-		return len(m.timed)+len(m.timeless) == 0 || m.offline && m.endsWith(a)
+		return len(m.timed)+len(m.timeless) == 0 || m.endsWith(a)
 	}
 	// There is no room for a rebalance between two generations that follow each other.
 	if at := m.firstAfter(a.from); a.logged() && !a.numbered() && at > 0 && at < len(m.timed) {
@@ -105,12 +111,12 @@ func (m *merger) distinct(a *account) bool {
 
 // endsWith reports whether clients' logs break off at a member's trouble, and so cannot show what came of it.
 func (m *merger) endsWith(a *account) bool {
-	if len(m.timed) == 0 || a.source != ClientLog {
+	if len(m.timed) == 0 || m.lastWord.IsZero() || a.source != ClientLog {
 		return false
 	}
 	last := m.timed[len(m.timed)-1]
 	own := slices.DeleteFunc(slices.Clone(last.accounts), func(other *account) bool { return other.speaker != a.speaker })
-	return last.lead().source == ClientLog && a.from.After(last.to) &&
+	return last.lead().source == ClientLog && a.from.After(last.to) && within(sameBreath, last.to, m.lastWord) &&
 		len(own) > 0 && !slices.ContainsFunc(own, func(other *account) bool { return other.parting || other.doubtful })
 }
 

@@ -56,11 +56,17 @@ func TestExcerpts(t *testing.T) {
 		"the handshake on 2.7": {"g member_joined c", []string{
 			joining, "JAVA Rebalance failed.", "errors.MemberIdRequiredException: The group member needs to have a valid member id", joining, synced,
 		}},
-		"silence, then a rejoin":     {"g session_timeout c", []string{silence, joining}},
-		"silence at the end":         {"g unknown, g session_timeout c", []string{synced, "LATER", silence, "LATER", silence}},
-		"fenced at the end":          {"g unknown, g fenced c", []string{synced, "LATER", "JAVA Caught fenced group.instance.id Optional[i]"}},
-		"a lost coordinator":         {"g coordinator_changed", []string{timeless + lost, timeless + "(Re-)joining group"}},
-		"KIP-848, back from a stall": {"g max_poll_interval c", []string{"JAVA longer than the configured max.poll.interval.ms, exceeded approximately by 5 ms."}},
+		"silence, then a rejoin": {"g session_timeout c", []string{silence, joining}},
+		"silence at the end":     {"g unknown, g session_timeout c", []string{synced, "LATER", silence, "LATER", silence}},
+		"fenced at the end":      {"g unknown, g fenced c", []string{synced, "LATER", "JAVA Caught fenced group.instance.id Optional[i]"}},
+		"a twin that took its place in peace": {"g unknown", []string{
+			synced, "LATER", strings.Replace(synced, "JAVA", "TIME [Consumer clientId=twin, groupId=g]", 1), "JAVA Caught fenced group.instance.id Optional[i]",
+		}},
+		"a line cut short":              {"g unknown", []string{strings.TrimSuffix(synced, "UUID', protocol='range'}")}},
+		"a broker's, cut short":         {"g unknown", []string{"Preparing to rebalance group g in state PreparingRebalance with old generation 4 (__cons"}},
+		"Spring alone loses partitions": {"g member_removed, g member_joined", []string{"TIME g: partitions lost: [t-0]", "TIME g: partitions assigned: [t-0]"}},
+		"a lost coordinator":            {"g coordinator_changed", []string{timeless + lost, timeless + "(Re-)joining group"}},
+		"KIP-848, back from a stall":    {"g max_poll_interval c", []string{"JAVA longer than the configured max.poll.interval.ms, exceeded approximately by 5 ms."}},
 		"and said once": {"g max_poll_interval c", []string{
 			"JAVA Consumer poll timeout has expired.", "LATER", "JAVA longer than the configured max.poll.interval.ms, exceeded approximately by 5 ms.",
 		}},

@@ -31,11 +31,11 @@ func newReasons() []reason {
 		"UNRELEASED_INSTANCE_ID", "instance ID is still used", "same group.instance.id")
 	add(NewMember, "re-join with the given member-id: {member}", "MemberIdRequired", "valid member id", "valid member ID")
 	add(Coordinator, "NOT_COORDINATOR", "COORDINATOR_NOT_AVAILABLE", "not the correct coordinator", "oordinator is not available", "Not coordinator", "Not Coordinator",
-		"NotCoordinator", "CoordinatorNotAvailable")
+		"NotCoordinator", "CoordinatorNotAvailable", "is loading the group")
 	add(SessionTimeout, "session timed out")
 	add(Evicted, "UNKNOWN_MEMBER_ID", "ILLEGAL_GENERATION", "FENCED_MEMBER_EPOCH", "not aware of this member", "UnknownMemberId", "Unknown member", "Unknown Member",
 		"llegal generation", "generation id is not valid", "resetting member-id", "member fenced", "generation/state was modified",
-		"since the group has already", "not part of an active group")
+		"since the group has already rebalanced", "not part of an active group")
 	add(Bystander, "REBALANCE_IN_PROGRESS", "already rebalancing", "roup is rebalancing", "ebalance in progress", "began another rebalance",
 		"undergoing a rebalance")
 	add(Requested, "rebalance enforced by user", "followup rebalance scheduled for", "Active tasks corrupted", "Shutdown requested")

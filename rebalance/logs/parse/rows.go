@@ -51,7 +51,7 @@ func echoRows() []row {
 		{kind: Trouble, why: PollTimeout, template: "Member {member} with epoch {_} to STALE"},
 
 		// This one blames max.poll.interval.ms whatever the reason was.
-		{kind: CommitFailed, why: Evicted, template: "Commit cannot be completed since the group has already"},
+		{kind: CommitFailed, why: Evicted, template: "Commit cannot be completed since the group has already rebalanced"},
 		{kind: CommitFailed, why: Evicted, template: "cannot be completed since the consumer is not part of an active group"},
 		{kind: CommitFailed, why: Bystander, template: "cannot be completed since the consumer is undergoing a rebalance"},
 		{kind: Rejoining, why: NewMember, template: "MemberIdRequiredException: The group member needs"},
@@ -68,6 +68,7 @@ func echoRows() []row {
 func brokerRows() []row {
 	return []row{
 		{kind: Preparing, template: "Preparing to rebalance group {group} in state {_} with old generation {generation} {_}reason: {reason}"},
+		{kind: Preparing, template: "Preparing to rebalance group {group} in state {_} with old generation {generation}"},
 		{kind: Preparing, template: "Preparing to rebalance group {group} with old generation {generation}"},
 		{kind: Preparing, template: "Preparing to rebalance the group {_}old generation {generation} {_}reason: {reason}"},
 		{kind: Stabilized, template: "Stabilized group {group} generation {generation}"},
@@ -131,7 +132,9 @@ func javaRows() []row {
 		{kind: Rejoining, template: "] Rebalance failed.", needs: "group"},
 		{kind: Joined, template: "joined group with generation Generation{_}generationId={generation}, memberId='{member}', protocol='{assignor}'"},
 		{kind: Joined, template: "Successfully joined group with generation {generation}"},
+		{kind: Joined, template: "joined group with generation Generation{_}generationId={generation}"}, // cut short
 		{kind: Synced, template: "synced group in generation Generation{_}generationId={generation}, memberId='{member}', protocol='{assignor}'"},
+		{kind: Synced, template: "synced group in generation Generation{_}generationId={generation}"},
 		{kind: Synced, template: "Joined group at generation {generation}"},
 		{kind: Rejoining, template: "Join group failed with {reason}"},
 		{kind: Rejoining, template: "JoinGroup failed{reason}"},
@@ -296,6 +299,7 @@ func kafkaJSRows() []row {
 		{kind: Trouble, template: "Response SyncGroup(", needs: "error"},
 		{kind: Rejoining, why: Metadata, template: "Topic has been updated, resync group"},
 		{kind: OutOfRange, template: "Offset out of range, resetting"},
+		{kind: Trouble, why: Evicted, template: "[Consumer] Crash: {_}not aware of this member"},
 		{kind: Leaving, why: Left, template: "[Consumer] Crash: ", needs: "groupId"},
 	}
 }
@@ -330,10 +334,11 @@ func pythonRows() []row {
 		{kind: Trouble, why: Fenced, template: "due to fenced id error"},
 		{kind: Rejoining, why: Metadata, template: "Metadata for topic has changed from {_}: {_} to "}, // not from nothing, as at the start
 		{kind: Subscribed, template: "Updating subscribed topics to: "},
-		{kind: CommitFailed, template: "Auto offset commit failed for group {group}: {reason}"},
+		// Their error says the same to an evicted member as to a bystander.
+		{kind: CommitFailed, template: "Auto offset commit failed for group {group}"},
 		{kind: CommitFailed, template: "OffsetCommit failed for group {group} {reason}"},
 		{kind: CommitFailed, template: "OffsetCommit for group {group} failed{reason}"},
-		{kind: CommitFailed, template: "Auto offset commit failed{reason}"},
+		{kind: CommitFailed, template: "Auto offset commit failed"},
 		{kind: CommitFailed, template: "group membership out of date"},
 		{kind: OutOfRange, template: "is out of range for topic-partition"},
 	}
