@@ -90,6 +90,7 @@ func TestExcerpts(t *testing.T) {
 		"a heartbeat names the group":    {"g max_poll_interval c", []string{"RDKAFKA " + maxPoll + ": leaving group", `RDKAFKA Heartbeat for group "g" generation id 8`}},
 		"librdkafka 1":                   {"g member_removed c", []string{`RDKAFKA Group "g" is rebalancing in state up (join-state started) with assignment: resetting member-id`}},
 		"librdkafka's commit":            {"- member_removed c", []string{"RDKAFKA Offset commit (manual) failed for 1/1 partition(s): Broker: Unknown member"}},
+		"sarama starts":                  {"g unknown", []string{"TIME client/coordinator coordinator for consumergroup g is #1", "TIME consumer/broker/2 added subscription to t/1"}},
 		"sarama's leader moves":          {"", []string{"TIME consumer/broker/2 added subscription to t/1"}},
 		"franz-go through zerolog":       {"g member_removed", []string{`TIME INF heartbeat errored error="UNKNOWN_MEMBER_ID: gone" group=g`}},
 		"kafka-go's own client ID":       {"g member_left " + kafkaGo, []string{"TIME Leaving group g, member " + kafkaGo + "-UUID"}},

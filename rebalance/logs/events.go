@@ -145,7 +145,8 @@ func (s *speaker) interpret(m *parse.Message, e rebalance.Event) []rebalance.Eve
 			return s.reasonEvents(parse.Left, e)
 		}
 	case parse.Fetching:
-		if s.unsettled {
+		// Of a first join, sarama logs only that it has found its coordinator.
+		if s.unsettled || s.standing != inside && previous == parse.Trouble {
 			s.standing = inside
 			return as(e, rebalance.Assigned)
 		}
