@@ -62,9 +62,12 @@ func restless(ctx context.Context, l *load) {
 }
 
 // storm has up to 500 groups rebalance at once, for three seconds in every period.
+// The first round waits five seconds, so that an exporter sees all of it.
 func storm(ctx context.Context, l *load) {
 	for _, g := range l.groups[:min(500, len(l.groups))] {
-		go l.spread(ctx, 1, func(ctx context.Context, _ int) error { return l.rebalance(ctx, g, 3*time.Second) })
+		time.AfterFunc(5*time.Second, func() {
+			l.spread(ctx, 1, func(ctx context.Context, _ int) error { return l.rebalance(ctx, g, 3*time.Second) })
+		})
 	}
 }
 
