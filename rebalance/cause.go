@@ -168,8 +168,9 @@ func (e *episode) openingOf(a *account) change {
 }
 
 func common(members, others []snapshot.Member) (both []snapshot.Member) {
+	ids := idsOf(others)
 	for _, member := range members {
-		if holds(others, member.ID) {
+		if ids[member.ID] {
 			both = append(both, member)
 		}
 	}

@@ -37,8 +37,10 @@ type tally struct {
 // mayLead reports whether an account that fits no other is evidence enough of a rebalance.
 func (g *group) mayLead(a *account) bool {
 	switch {
-	case g.fold.offline, a.source == OffsetsTopic, a.tally != nil, a.described() && a.open:
+	case g.fold.offline, a.tally != nil, a.described() && a.open:
 		return true
+	case a.source == OffsetsTopic:
+		return a.to.After(g.unrecordedUntil) // a reader that was held up brings what was counted long ago
 	case later(a.start, a.from).Before(g.horizon), a.logged() && a.numbered() && a.last <= g.floor:
 		return false
 	case !g.inCluster:
@@ -231,6 +233,9 @@ func (g *group) retire(episodes []*episode) {
 		keep = keep || !old || !done || e.open() && now.Sub(e.heard()) < maxRound
 		if !keep {
 			g.floor, g.horizon = e.last, later(g.horizon, e.to)
+			if e.tally != nil && e.lead().source != OffsetsTopic {
+				g.unrecordedUntil = g.horizon.Add(clockSlack)
+			}
 		}
 		for _, a := range e.all() {
 			fate[a] = fate[a] || keep

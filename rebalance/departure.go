@@ -12,6 +12,8 @@ const (
 	// Kafka's defaults stand in for time-outs that no record has shown.
 	defaultSession = 45 * time.Second
 	defaultPoll    = 5 * time.Minute
+	// leastSession is the shortest that brokers allow by default.
+	leastSession = 6 * time.Second
 	// heartbeat is the default interval of KIP-848; the classic one is shorter.
 	heartbeat = 5 * time.Second
 	// lateBy is how long a time-out or a close may take to reach the coordinator.
@@ -81,10 +83,7 @@ func (g *group) departureOf(a *account, member snapshot.Member, rest *roster) *d
 	if w := &g.records; d.activity.rhythm > 0 && d.activity.committed.Before(w.settledAt) && holds(w.newcomers, member.ID) {
 		d.activity.committed, d.activity.moved = w.settledAt, w.settledAt
 	}
-	staying := make(map[string]bool, len(rest.Members))
-	for i := range rest.Members {
-		staying[rest.Members[i].ID] = true
-	}
+	staying := idsOf(rest.Members)
 	for i := range a.before.Members {
 		if other := &a.before.Members[i]; staying[other.ID] {
 			d.others = later(d.others, g.activityOf(other).moved)
@@ -104,7 +103,7 @@ func (g *group) commitOn(topic string, number int32) int64 {
 			return position.Commit
 		}
 	}
-	if t := cluster.Topic(topic); t != nil && int(number) < len(t.Partitions) {
+	if t := cluster.Topic(topic); t != nil && number >= 0 && int(number) < len(t.Partitions) {
 		return t.Partitions[number].Start
 	}
 	return 0
@@ -184,13 +183,15 @@ func (g *group) inferDeparture(d *departure, start period) Cause {
 	dead, blocked := start.fits(last, session-early, session+rhythm+lateBy), blockedSince(last)
 	busy := d.others.After(last.Add(rhythm + lateBy))
 	switch {
+	case closed && knownSession == 0 && !hasEpochs(d.kind) && start.earliest.Sub(last) > leastSession+lateBy:
+		return MemberRemoved // it commits so rarely that a short session would fit too
 	case closed && !dead && !blocked:
 		background := d.activity.steady() && 4*rhythm <= poll
 		return d.closedOrBlocked(background && blockedSince(d.activity.moved), start)
 	case rhythm == 0, closed, dead && blocked:
 		return MemberRemoved
-	case !d.activity.steady() && !d.others.IsZero() && !busy:
-		return MemberRemoved // the topic went quiet, and such clients then commit nothing
+	case !d.activity.steady() && (d.idle() || !d.others.IsZero() && !busy):
+		return MemberRemoved // its partitions went quiet, and such clients then commit nothing
 	case dead:
 		return SessionTimeout
 	case blocked:
@@ -202,12 +203,17 @@ func (g *group) inferDeparture(d *departure, start period) Cause {
 	return MemberRemoved
 }
 
+// idle reports whether it is known to have had nothing to read. One offset on a partition may be a transaction marker.
+func (d *departure) idle() bool {
+	return d.uncommitted != nil && *d.uncommitted <= int64(len(d.positions))
+}
+
 // closedOrBlocked is for a member that committed to the end, which one that commits in the background does even if blocked.
 func (d *departure) closedOrBlocked(stalledForPollInterval bool, start period) Cause {
 	switch {
 	case !stalledForPollInterval:
 		return MemberLeft
-	case d.others.After(start.earliest.Add(-d.activity.rhythm - lateBy)):
+	case !d.idle() && d.others.After(start.earliest.Add(-d.activity.rhythm-lateBy)):
 		return MaxPollInterval
 	}
 	return MemberRemoved

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// maxBlindness is the longest gap between two looks across which a start or an end is still timed.
-	maxBlindness = 2 * time.Second
+	// MaxBlindness is the longest gap between two looks across which a start or an end is still timed.
+	MaxBlindness = 2 * time.Second
 	// youngEpoch is the highest epoch at which a group that turns up is taken for
 	// new, rather than for one that the exporter has only now been allowed to see.
 	youngEpoch = 50
@@ -23,6 +23,8 @@ type describes struct {
 	known    bool
 	since    time.Time
 	previous *roster
+	// previousSince is when previous was first seen, and closedAt when a rebalance was last seen to be over.
+	previousSince, closedAt time.Time
 	// at is the time of the last look.
 	at   time.Time
 	open *account
@@ -32,7 +34,7 @@ type describes struct {
 
 // between estimates the moment of a change from the looks on either side of it.
 func between(after, at time.Time) time.Time {
-	if gap := at.Sub(after); !after.IsZero() && gap <= maxBlindness {
+	if gap := at.Sub(after); !after.IsZero() && gap <= MaxBlindness {
 		return at.Add(-max(gap, 0) / 2)
 	}
 	return time.Time{}
@@ -163,7 +165,7 @@ func (g *group) described(e *Event) {
 
 func (g *group) closeDescribed(r *roster) {
 	g.describes.open.conclude(r)
-	g.describes.open = nil
+	g.describes.open, g.describes.closedAt = nil, r.At
 	g.settleDescribed(r)
 }
 
@@ -203,7 +205,7 @@ func (g *group) settleDescribed(r *roster) {
 		}
 	case !identical(&w.settled, r):
 		g.countReplacements(compare(&w.settled, r), r.At)
-		w.previous, w.since = frozen(&w.settled), r.At
+		w.previous, w.previousSince, w.since = frozen(&w.settled), w.since, r.At
 	case r.At.Sub(w.since) > keepFor:
 		w.previous = nil
 	}
@@ -213,7 +215,7 @@ func (g *group) settleDescribed(r *roster) {
 // rosterBefore returns the last settled roster that is surely older than a record.
 func (w *describes) rosterBefore(at time.Time) *roster {
 	switch {
-	case w.previous != nil && w.since.After(at.Add(-clockSlack)):
+	case w.previous != nil && w.previousSince.Before(at) && w.since.After(at.Add(-clockSlack)):
 		return w.previous
 	case w.known && w.since.Before(at):
 		return &w.settled

@@ -24,6 +24,7 @@ const (
 	MaxHistory      = 5000
 	MaxGroupHistory = 250
 	HistoryAge      = 7 * 24 * time.Hour
+	trimmedHistory  = MaxHistory * 19 / 20
 	// MaxLogGroups is the most groups that may be known from logs alone. Each is dropped after logGroupAge of silence.
 	MaxLogGroups = 500
 	logGroupAge  = time.Hour
@@ -40,7 +41,11 @@ type Fold struct {
 	start, now time.Time
 	cluster    *snapshot.Cluster
 	// live has, for each source that delivers, since when.
-	live   map[Source]time.Time
+	live map[Source]time.Time
+	// unwatched has the brokers whose groups can rebalance for long without being listed.
+	unwatched map[int32]bool
+	// lostAt is when a group last went that a failure may only have hidden.
+	lostAt time.Time
 	groups map[string]*group
 	// active has the groups with accounts or news, so that Advance need not visit the others.
 	active   map[*group]struct{}
@@ -65,7 +70,7 @@ type Fold struct {
 func New(start time.Time) *Fold {
 	return &Fold{
 		start: start, now: start, originMillis: start.Add(-time.Hour).UnixMilli(), cluster: &snapshot.Cluster{},
-		live: map[Source]time.Time{}, groups: map[string]*group{}, active: map[*group]struct{}{},
+		live: map[Source]time.Time{}, unwatched: map[int32]bool{}, groups: map[string]*group{}, active: map[*group]struct{}{},
 	}
 }
 
@@ -93,7 +98,16 @@ func (f *Fold) SetLive(source Source, live bool, at time.Time) {
 		if g.records.open != nil {
 			g.records.open.void = true
 		}
-		g.records = records{}
+		g.records = records{interrupted: true}
+	}
+}
+
+// SetWatched says whether the state watch looks at a broker at least every MaxBlindness.
+func (f *Fold) SetWatched(broker int32, watched bool) {
+	if watched {
+		delete(f.unwatched, broker)
+	} else {
+		f.unwatched[broker] = true
 	}
 }
 
@@ -188,7 +202,7 @@ func (f *Fold) addLogged(e *Event) {
 
 func (f *Fold) newGroup(name string) *group {
 	g := &group{fold: f, name: name, coordinator: noCoordinator, stale: true, unbornAt: f.cluster.LastComplete}
-	g.born = !g.unbornAt.IsZero()
+	g.born = g.unbornAt.After(f.lostAt)
 	f.groups[name], f.sorted, f.committer, f.changed = g, nil, nil, true
 	return g
 }
@@ -244,6 +258,9 @@ func (f *Fold) dropIfGone(g *group, pollBegan time.Time) {
 	}
 	g.describes, g.floor, g.generation = describes{}, 0, 0
 	g.born, g.unbornAt = !f.cluster.LastComplete.Before(pollBegan), pollBegan
+	if !g.born {
+		f.lostAt = pollBegan
+	}
 	if len(g.accounts) == 0 {
 		f.drop(g)
 	}
@@ -303,18 +320,24 @@ func (f *Fold) Advance(now time.Time) Progress {
 			delete(f.active, g)
 		}
 	}
-	// The noisiest groups give way first.
-	for limit := MaxGroupHistory - 1; f.remembered > MaxHistory; limit = limit * 7 / 8 {
-		for _, g := range f.groups {
-			for len(g.history) > limit && f.remembered > MaxHistory {
-				g.forgetOldest()
-			}
-		}
+	if f.remembered > MaxHistory {
+		f.trimHistory()
 	}
 	progress := Progress{f.changed, f.counted, f.settled, f.questions}
 	slices.SortStableFunc(progress.Settled, func(a, b *Rebalance) int { return a.Time().Compare(b.Time()) })
 	f.settled, f.questions = nil, nil
 	return progress
+}
+
+// trimHistory takes from the noisiest groups first. It visits every group, so it makes room for many more.
+func (f *Fold) trimHistory() {
+	for limit := MaxGroupHistory - 1; f.remembered > trimmedHistory; limit = limit * 7 / 8 {
+		for _, g := range f.groups {
+			for len(g.history) > limit && f.remembered > trimmedHistory {
+				g.forgetOldest()
+			}
+		}
+	}
 }
 
 // Report returns the present state.

@@ -381,7 +381,7 @@ func TestFloodsAreBoundedAndExpire(t *testing.T) {
 		r.now = r.now.Add(time.Minute)
 		r.Advance(r.now)
 	}
-	if report := r.Report(); len(report.History("")) != MaxHistory || report.Group("invented-1").Total < 2*MaxGroupHistory {
+	if report := r.Report(); len(report.History("")) > MaxHistory || len(report.History("")) < trimmedHistory || report.Group("invented-1").Total < 2*MaxGroupHistory {
 		t.Errorf("%d in the history, %d counted", len(report.History("")), report.Group("invented-1").Total)
 	}
 	r.Advance(r.now.Add(logGroupAge))

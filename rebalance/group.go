@@ -25,6 +25,8 @@ type group struct {
 	// What lies up to the floor and before the horizon is counted and forgotten.
 	floor   int32
 	horizon time.Time
+	// unrecordedUntil is the end of the last such rebalance that was counted without its record.
+	unrecordedUntil time.Time
 
 	kind        snapshot.GroupType
 	assignor    string

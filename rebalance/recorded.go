@@ -20,6 +20,8 @@ type records struct {
 	seed *roster
 	// exact is true if current.Epoch is the coordinator's, not an estimate.
 	exact bool
+	// interrupted is true if earlier records may have been missed.
+	interrupted bool
 	// revoking has the members that are not done with their epoch's assignment.
 	revoking map[string]bool
 	// heard is when they last told of a round.
@@ -81,7 +83,7 @@ func (g *group) seedRecords(e *Event) {
 	case seed != nil:
 		w.current, w.settled, w.exact = frozen(seed), frozen(seed), hasEpochs(seed.Type)
 		w.current.Coordinator = noCoordinator
-	case g.born:
+	case g.born && !w.interrupted:
 		w.settled, w.exact = frozen(w.current), true
 	}
 }
@@ -106,7 +108,8 @@ func (g *group) openRecorded(at time.Time) *account {
 	w := &g.records
 	if w.open == nil {
 		w.open = g.newAccount(OffsetsTopic)
-		w.open.before, w.open.kind, w.open.watched = w.settled, w.current.Type, g.fold.isLive(StateWatch)
+		w.open.before, w.open.kind = w.settled, w.current.Type
+		w.open.watched = g.fold.isLive(StateWatch) && !g.fold.unwatched[g.coordinator]
 	}
 	w.open.cover(at)
 	w.heard = g.fold.now
@@ -117,8 +120,14 @@ func (g *group) closeRecorded() {
 	w := &g.records
 	w.open.conclude(w.current)
 	w.newcomers, w.settledAt = w.open.overall.joined, w.open.to
-	w.open, w.settled = nil, frozen(w.current)
-	g.forgetTimeouts(w.current)
+	w.open = nil
+	g.settleRecorded()
+}
+
+// settleRecorded takes the current roster for the one that the next rebalance starts from.
+func (g *group) settleRecorded() {
+	g.records.settled = frozen(g.records.current)
+	g.forgetTimeouts(g.records.current)
 }
 
 // generationWritten takes a classic group's record, which the coordinator writes when a round ends.
@@ -135,7 +144,7 @@ func (g *group) generationWritten(e *Event) {
 		return
 	case r.Epoch == 0, wasExact && r.Epoch == last.Epoch, !wasExact && tookPlace(c, e, last):
 		if w.open == nil {
-			w.settled = frozen(r)
+			g.settleRecorded()
 		}
 		return
 	}
@@ -161,7 +170,7 @@ func tookPlace(c change, e *Event, last *roster) bool {
 	if c.membership() || c.replaced == nil {
 		return false
 	}
-	return e.After.Before(last.At) || e.At.Sub(e.After) > maxBlindness || e.Description.Epoch == last.Epoch
+	return e.After.Before(last.At) || e.At.Sub(e.After) > MaxBlindness || e.Description.Epoch == last.Epoch
 }
 
 // groupDeleted forgets an empty group. One with members is only changing protocol.
@@ -209,7 +218,7 @@ func (g *group) assignmentWritten(e *Event) {
 		g.see(w.current)
 		g.countReplacements(compare(w.settled, w.current), e.At)
 		if w.open == nil && w.settled != nil {
-			w.settled = frozen(w.current)
+			g.settleRecorded()
 		}
 	}
 	g.closeIfReconciled(e.At)
@@ -245,6 +254,7 @@ func (g *group) reseedRecords() {
 	}
 	if w.open != nil && g.describes.open == nil && g.fold.now.Sub(later(g.describes.since, w.open.heard)) > recordsDelay {
 		w.current, g.dirty = frozen(seen), true
+		w.current.Coordinator = noCoordinator
 		clear(w.revoking)
 		g.closeRecorded()
 	}

@@ -50,6 +50,14 @@ func holds(members []snapshot.Member, id string) bool {
 	return slices.ContainsFunc(members, func(m snapshot.Member) bool { return m.ID == id })
 }
 
+func idsOf(members []snapshot.Member) map[string]bool {
+	ids := make(map[string]bool, len(members))
+	for i := range members {
+		ids[members[i].ID] = true
+	}
+	return ids
+}
+
 func frozen(r *roster) *roster {
 	clone := *r
 	clone.Members = slices.Clone(r.Members)

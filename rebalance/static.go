@@ -126,8 +126,9 @@ func (g *group) noteSilent(polled *snapshot.Group) {
 		}
 		a := g.activityOf(member)
 		patience := max(leastSilence, 2*a.rhythm+lateBy)
-		silent := a.rhythm > 0 && polled.CommitsAt.Sub(a.committed) > patience
-		if silent && !g.describes.justArrived(member, patience) && (a.steady() || waits(polled, i)) {
+		// Nobody commits while an eager group rebalances.
+		silent := a.rhythm > 0 && polled.CommitsAt.Sub(later(a.committed, g.describes.closedAt)) > patience
+		if silent && !g.describes.justArrived(member, patience) && (a.steady() || waits(g.fold.cluster.Group(g.name), polled, member)) {
 			absent = append(absent, Absent{identify(member), a.committed, member.Assignment, false})
 		}
 	}
@@ -145,13 +146,16 @@ func (w *describes) justArrived(member *snapshot.Member, patience time.Duration)
 	})
 }
 
-// waits reports whether records wait on a member's partitions. A lag of 1 may be only a transaction marker.
-func waits(polled *snapshot.Group, member int) bool {
-	for _, topic := range polled.Topics {
-		for _, p := range topic.Positions {
-			if int(p.Owner) == member && p.Reading == snapshot.Fresh && p.Distance > 1 {
-				return true
-			}
+// waits reports whether records have waited on a member's partitions since the poll before.
+func waits(before, polled *snapshot.Group, member *snapshot.Member) bool {
+	return before != nil && lags(before, member) && lags(polled, member)
+}
+
+// lags passes over a lag of 1, which may be only a transaction marker.
+func lags(polled *snapshot.Group, member *snapshot.Member) bool {
+	for p := range polled.PositionsOf(member) {
+		if p.Reading == snapshot.Fresh && p.Distance > 1 {
+			return true
 		}
 	}
 	return false

@@ -351,7 +351,7 @@ func (w *world) play(d delivery, watch func(time.Time, *Fold, Progress)) *Fold {
 		}
 		progress := f.Advance(now)
 		for _, q := range progress.Questions {
-			f.Answer(q, new(int64(5)), simSession)
+			f.Answer(q, new(int64(500)), simSession)
 		}
 		watch(now, f, progress)
 	}

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"lagscope/collector/groups"
 	"lagscope/collector/snapshot"
 	"lagscope/internal/batch"
@@ -85,7 +87,10 @@ func (r *rebalances) watchStatus() func(int32, error) {
 				r.monitor.log.Info("The state watch needs Kafka 2.6: classic rebalances will have no duration", "broker", broker)
 			})
 		}
+		// Loading takes milliseconds, and a broker that is gone has no groups.
+		failed := err != nil && !errors.Is(err, kerr.CoordinatorLoadInProgress) && !errors.Is(err, context.Canceled)
 		r.with(func(fold *rebalance.Fold) {
+			fold.SetWatched(broker, !failed && r.settings.WatchInterval <= rebalance.MaxBlindness)
 			r.watched[broker] = true
 			if err != nil {
 				delete(r.watched, broker)
