@@ -223,6 +223,11 @@ func (f *fetcher) take(p *partition, answer *kmsg.FetchResponseTopicPartition, a
 	}
 	p.read(answer.RecordBatches, f.clock.behind())
 	p.readAt, p.failure = arrived, nil
+	if p.next >= answer.HighWatermark {
+		p.behindSince = time.Time{}
+	} else if p.behindSince.IsZero() {
+		p.behindSince = arrived
+	}
 	return true
 }
 

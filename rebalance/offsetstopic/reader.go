@@ -19,7 +19,7 @@ const (
 	name = "__consumer_offsets"
 	// deniedPause is long because a broker logs every denial.
 	deniedPause = 10 * time.Minute
-	// maxUnread is for how long a partition may fail before the reader no longer vouches for the topic.
+	// maxUnread is for how long a partition may fail or be behind before the reader no longer vouches for the topic.
 	maxUnread = 30 * time.Second
 	// youngLog is the most records that a partition of a topic just created is taken to hold.
 	youngLog     = 10_000
@@ -60,6 +60,8 @@ type partition struct {
 	// readAt is the time of the last Fetch that succeeded, and failure the last error.
 	readAt  time.Time
 	failure error
+	// behindSince is when replies began to stop short of its end; zero if the last one did not.
+	behindSince time.Time
 	replay
 }
 
@@ -128,6 +130,7 @@ func (r *Reader) addPartition(number int32) *partition {
 // reset makes the partition start from its end again.
 func (p *partition) reset() {
 	p.next, p.notBefore, p.readAt, p.transactions, p.held = unpositioned, 0, time.Time{}, map[int64]transaction{}, 0
+	p.behindSince = time.Time{}
 }
 
 // review tells Status whether every partition is being read.
@@ -137,6 +140,9 @@ func (r *Reader) review() {
 	}
 	for _, p := range r.partitions {
 		switch {
+		case !p.behindSince.IsZero() && p.readAt.Sub(p.behindSince) > maxUnread:
+			r.tell(fmt.Errorf("partition %d: reading has fallen behind", p.number))
+			return
 		case time.Since(p.readAt) <= maxUnread:
 		case p.leader == snapshot.NoLeader:
 			r.tell(fmt.Errorf("partition %d has no leader", p.number))
