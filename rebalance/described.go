@@ -142,7 +142,7 @@ func (g *group) described(e *Event) {
 	if unsettled(r) && !idle {
 		return
 	}
-	withheld := withholds(a.before, r, g.fold.cluster)
+	withheld := g.fold.withholds(a.before, r)
 	if a.paused != nil && !withheld {
 		a.rounds++ // too short to be listed
 	}
@@ -187,7 +187,7 @@ func (g *group) openIfChanged(e *Event) bool {
 		} else if hasEpochs(r.Type) && isNew {
 			a.number(min(r.Epoch, firstEpoch))
 		}
-	case !w.known && (underWay(r) || withholds(nil, r, g.fold.cluster) && scopeOf(r.Type, r.Assignor) == Incremental):
+	case !w.known && (underWay(r) || g.fold.withholds(nil, r) && scopeOf(r.Type, r.Assignor) == Incremental):
 		g.openDescribed(&first, r.Coordinator).inherited = true
 	default:
 		return false

@@ -44,6 +44,8 @@ type Fold struct {
 	live map[Source]time.Time
 	// unwatched has the brokers whose groups can rebalance for long without being listed.
 	unwatched map[int32]bool
+	// deleted has the topics that have lately gone from the polls, and since when.
+	deleted map[string]time.Time
 	// lostAt is when a group last went that a failure may only have hidden.
 	lostAt time.Time
 	groups map[string]*group
@@ -70,7 +72,8 @@ type Fold struct {
 func New(start time.Time) *Fold {
 	return &Fold{
 		start: start, now: start, originMillis: start.Add(-time.Hour).UnixMilli(), cluster: &snapshot.Cluster{},
-		live: map[Source]time.Time{}, unwatched: map[int32]bool{}, groups: map[string]*group{}, active: map[*group]struct{}{},
+		live: map[Source]time.Time{}, unwatched: map[int32]bool{}, deleted: map[string]time.Time{},
+		groups: map[string]*group{}, active: map[*group]struct{}{},
 	}
 }
 
@@ -221,6 +224,7 @@ func (f *Fold) clusterGroup(name string) *group {
 // Observe takes a poll: its descriptions as events, and which groups there are.
 func (f *Fold) Observe(cluster *snapshot.Cluster) {
 	began := cluster.At.Add(-cluster.Duration)
+	f.noteDeleted(cluster)
 	for _, polled := range cluster.Groups {
 		g := f.clusterGroup(polled.Name)
 		if polled.Described == snapshot.Fresh {

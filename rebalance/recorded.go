@@ -157,7 +157,7 @@ func (g *group) generationWritten(e *Event) {
 	a.cover(e.At)
 	a.end = e.At
 	g.note(a, r, e.At)
-	if withholds(a.before, r, g.fold.cluster) {
+	if g.fold.withholds(a.before, r) {
 		a.pause(w.current, e.At)
 		return
 	}

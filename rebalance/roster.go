@@ -181,19 +181,21 @@ func handoverOf(before, after *roster) handover {
 
 // withholds reports whether a cooperative round left partitions without an
 // owner, so that another round must follow to hand them out.
-func withholds(before, after *roster, cluster *snapshot.Cluster) bool {
+func (f *Fold) withholds(before, after *roster) bool {
 	if after.Type != snapshot.Classic || !after.AssignmentKnown || scopeOf(after.Type, after.Assignor) == Eager {
 		return false
 	}
 	subscribed := map[string]bool{}
 	for _, member := range after.Members {
 		for _, topic := range member.Subscription {
-			subscribed[topic] = true
+			if _, gone := f.deleted[topic]; !gone {
+				subscribed[topic] = true
+			}
 		}
 	}
 	held, expected := owners(after), owners(before)
 	if expected == nil {
-		expected = partitionsOf(subscribed, cluster)
+		expected = partitionsOf(subscribed, f.cluster)
 	}
 	// A gap in the numbers shows a partition that the earlier roster did not know.
 	for p := range held {
