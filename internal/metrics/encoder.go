@@ -34,7 +34,8 @@ type Encoded struct {
 	samples atomic.Pointer[[]samples]
 	mutex   sync.Mutex
 	// runs belongs to the update of view.Rebalances, of which there is one at a time.
-	runs runs
+	runs   runs
+	debuts debuts
 }
 
 // samples are a family's lines. No piece is empty.

@@ -53,7 +53,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	format := negotiate(r.Header)
 	w.Header().Set("Content-Type", string(format))
 	w.Header().Set("Vary", "Accept, Accept-Encoding")
-	pieces, err := h.page(r.Context(), format)
+	pieces, err := h.page(r.Context(), format, scraperOf(r))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 	} else {
@@ -64,14 +64,14 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (h *Handler) page(ctx context.Context, format expfmt.Format) ([]piece, error) {
+func (h *Handler) page(ctx context.Context, format expfmt.Format, scraper string) ([]piece, error) {
 	if format.FormatType() != expfmt.TypeProtoDelim {
-		return slices.Concat(h.families(format.FormatType())...), nil
+		return slices.Concat(h.families(format.FormatType(), scraper)...), nil
 	}
 	select {
 	case h.converting <- struct{}{}:
 		defer func() { <-h.converting }()
-		return toProtobuf(ctx, h.families(expfmt.TypeTextPlain))
+		return toProtobuf(ctx, h.families(expfmt.TypeTextPlain, scraper))
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -99,10 +99,10 @@ func acceptsGzip(header http.Header) bool {
 }
 
 // families returns, for each family that has series, its header and each cluster's samples.
-func (h *Handler) families(format expfmt.FormatType) [][]piece {
+func (h *Handler) families(format expfmt.FormatType, scraper string) [][]piece {
 	var clusters [][]samples
 	for _, cluster := range h.clusters() {
-		clusters = append(clusters, cluster.read())
+		clusters = append(clusters, cluster.readFor(scraper))
 	}
 	var families [][]piece
 	for i, header := range h.headers[format] {
