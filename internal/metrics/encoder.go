@@ -34,8 +34,10 @@ type Encoded struct {
 	samples atomic.Pointer[[]samples]
 	mutex   sync.Mutex
 	// runs belongs to the update of view.Rebalances, of which there is one at a time.
-	runs   runs
-	debuts debuts
+	runs runs
+	// lastRuns is what scrapes may read of runs.
+	lastRuns atomic.Pointer[runs]
+	debuts   debuts
 }
 
 // samples are a family's lines. No piece is empty.
@@ -56,6 +58,7 @@ func (e *Encoded) Update(cluster *view.Cluster, parts view.Part) {
 	updated := map[int]samples{}
 	if parts&view.Rebalances != 0 {
 		updated = e.encodeRuns(space, cluster)
+		e.lastRuns.Store(new(e.runs))
 	}
 	before := *e.samples.Load()
 	for i := range e.encoder.families {

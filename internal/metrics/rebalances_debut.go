@@ -62,7 +62,8 @@ func (d *debuts) swap(scraper string, now scrape) (before *rebalance.Report, not
 func (e *Encoded) readFor(scraper string) []samples {
 	all, cluster, now := e.read(), *e.current(), time.Now()
 	before, noted := e.debuts.swap(scraper, scrape{now, cluster.Rebalances})
-	if !noted || cluster.Rebalances == nil {
+	kept := e.lastRuns.Load()
+	if !noted || kept == nil || cluster.Rebalances == nil {
 		return all
 	}
 	if cluster.Rebalances = zeroDebuts(before, cluster.Rebalances, now); cluster.Rebalances == nil {
@@ -70,10 +71,10 @@ func (e *Encoded) readFor(scraper string) []samples {
 	}
 	space := e.encoder.scratch.Get().(*scratch)
 	defer e.encoder.scratch.Put(space)
-	for i := range e.encoder.families {
-		if family := &e.encoder.families[i]; family.goesByRuns() && family.Type != Gauge {
-			all[i] = space.encode(family, &cluster, all[i])
-		}
+	// Only the runs with a debut are encoded, and for this scrape alone.
+	once := Encoded{encoder: e.encoder, runs: *kept}
+	for i, zeroed := range once.encodeRuns(space, &cluster) {
+		all[i] = zeroed
 	}
 	return all
 }
@@ -88,9 +89,9 @@ func zeroDebuts(before, report *rebalance.Report, now time.Time) (zeroed *rebala
 		if zeroed == nil {
 			zeroed = &rebalance.Report{Groups: slices.Clone(report.Groups)}
 		}
-		zeroed.Groups[i] = &rebalance.Group{Name: g.Name}
+		zeroed.Groups[i] = &rebalance.Group{Name: g.Name, Generation: g.Generation}
 		if g.Static != nil {
-			zeroed.Groups[i].Static = &rebalance.Static{}
+			zeroed.Groups[i].Static = &rebalance.Static{Absent: g.Static.Absent}
 		}
 	}
 	return zeroed
