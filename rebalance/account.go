@@ -66,6 +66,8 @@ type logFacts struct {
 	lines    []Evidence
 	followUp FollowUp
 	joined   bool
+	// rejoiner is the member that a broker says began the round, with or without a cause.
+	rejoiner Member
 	// trails is true if its epoch may be the one before: a KIP-848 member keeps that while it gives up partitions.
 	trails bool
 	// parting is a member's word on its own departure, and doubtful one that need not have had any effect.

@@ -203,5 +203,5 @@ func (g *group) lastResort(e *episode) claim {
 	if i > 0 && !e.from.IsZero() && within(coordinatorEcho, g.moves[i-1].at, e.from) && g.moves[i-1].at.After(e.after) {
 		return g.moves[i-1]
 	}
-	return claim{cause: Unknown}
+	return claim{cause: Unknown, member: e.identity(g.complete(e.lead().rejoiner))}
 }

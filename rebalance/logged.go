@@ -160,7 +160,7 @@ func (g *group) brokerSaid(w *log, e *Event) {
 	switch e.Kind {
 	case Started:
 		if a.open = true; opening {
-			a.start, a.followUp = e.At, e.FollowUp
+			a.start, a.followUp, a.rejoiner = e.At, e.FollowUp, e.Member
 		}
 		// A leader's rejoining is logged in the same words whatever made it.
 		if opening && e.Vague && e.Cause == MetadataChanged {

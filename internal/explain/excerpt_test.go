@@ -79,8 +79,8 @@ func TestExcerpts(t *testing.T) {
 		"a logger is not a group": {"- unknown", []string{"TIME o.s.k.l.KafkaMessageListenerContainer: partitions assigned: [t-0]"}},
 		"Streams":                 {"- member_removed", []string{"TIME stream-thread [a-1] at state RUNNING: partitions [t-0] lost due to missed rebalance."}},
 
-		"a stale client reason": {"g unknown", []string{"PREPARING Updating metadata for member c-UUID during Stable; client reason: encountered ILLEGAL_GENERATION)"}},
-		"an enforced rebalance": {"g unknown", []string{"PREPARING Leader c-UUID re-joining group during Stable; client reason: rebalance enforced by user)"}},
+		"a stale client reason": {"g unknown c", []string{"PREPARING Updating metadata for member c-UUID during Stable; client reason: encountered ILLEGAL_GENERATION)"}},
+		"an enforced rebalance": {"g unknown c", []string{"PREPARING Leader c-UUID re-joining group during Stable; client reason: rebalance enforced by user)"}},
 		"a leader's lost coordinator": {"g coordinator_changed", []string{
 			"PREPARING Leader c-UUID re-joining group during Stable; client reason: rebalance failed due to NotCoordinatorException)",
 		}},
