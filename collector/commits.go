@@ -13,7 +13,7 @@ import (
 
 const (
 	// A batch is decoded whole, so its size sets the poll's peak memory.
-	batchPositions = 12_000
+	batchPositions = 6000
 	// guessedPositions stands in for the size of a group that was not read before.
 	guessedPositions = 50
 	// batchedFetchVersion is the first OffsetFetch that takes many groups (Kafka 3.0).

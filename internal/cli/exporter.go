@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"sync"
 	"syscall"
 
@@ -16,14 +15,11 @@ import (
 	"github.com/prometheus/common/version"
 
 	"lagscope/internal/fleet"
+	"lagscope/internal/gcpace"
 	"lagscope/internal/metrics"
 	"lagscope/internal/monitor"
 	"lagscope/internal/web"
 )
-
-// gcPercent is half of Go's default. The heap is mostly slices without
-// pointers, so collecting twice as often costs little and saves a quarter of the memory.
-const gcPercent = 50
 
 // exporter is the daemon: the clusters' monitors behind the web server.
 type exporter struct {
@@ -64,15 +60,15 @@ func (e *exporter) run(ctx context.Context, listening func(net.Addr)) error {
 	if err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	if os.Getenv("GOGC") == "" {
+		gcpace.Start(ctx)
+	}
 	if err := e.apply(ctx); err != nil {
 		return err
 	}

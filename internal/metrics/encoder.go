@@ -11,7 +11,8 @@ import (
 // Encoder holds the catalogue and the scratch space that all clusters share.
 type Encoder struct {
 	families []Family
-	scratch  sync.Pool
+	// spare is not a sync.Pool, which the collections between two polls would empty.
+	spare chan *scratch
 }
 
 type scratch struct {
@@ -21,9 +22,23 @@ type scratch struct {
 
 // NewEncoder returns an Encoder for the whole catalogue.
 func NewEncoder() *Encoder {
-	return &Encoder{families: Families(), scratch: sync.Pool{New: func() any {
+	return &Encoder{families: Families(), spare: make(chan *scratch, 1)}
+}
+
+func (e *Encoder) borrow() *scratch {
+	select {
+	case space := <-e.spare:
+		return space
+	default:
 		return &scratch{newCompressor(), make([]byte, 0, flushSize+1024)}
-	}}}
+	}
+}
+
+func (e *Encoder) giveBack(space *scratch) {
+	select {
+	case e.spare <- space:
+	default:
+	}
 }
 
 // Encoded is one cluster's series, ready to be sent.
@@ -53,8 +68,8 @@ func (e *Encoder) NewCluster(current func() *view.Cluster) *Encoded {
 // Update encodes the families of the given parts. Different parts may be
 // updated at once, so that a rebalance does not wait for a large snapshot.
 func (e *Encoded) Update(cluster *view.Cluster, parts view.Part) {
-	space := e.encoder.scratch.Get().(*scratch)
-	defer e.encoder.scratch.Put(space)
+	space := e.encoder.borrow()
+	defer e.encoder.giveBack(space)
 	updated := map[int]samples{}
 	if parts&view.Rebalances != 0 {
 		updated = e.encodeRuns(space, cluster)

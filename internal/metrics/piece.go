@@ -61,7 +61,10 @@ func (c *compressor) write(text []byte) {
 func (c *compressor) finish() piece {
 	if c.piece.size > 0 {
 		_ = c.deflater.Flush()
-		c.piece.deflated = c.buffer.Bytes()
+		// A buffer that outgrew its estimate has doubled.
+		if c.piece.deflated = c.buffer.Bytes(); c.buffer.Available() > c.buffer.Len()/4 {
+			c.piece.deflated = bytes.Clone(c.piece.deflated)
+		}
 	}
 	return c.piece
 }

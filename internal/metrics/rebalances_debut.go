@@ -69,8 +69,8 @@ func (e *Encoded) readFor(scraper string) []samples {
 	if cluster.Rebalances = zeroDebuts(before, cluster.Rebalances, now); cluster.Rebalances == nil {
 		return all
 	}
-	space := e.encoder.scratch.Get().(*scratch)
-	defer e.encoder.scratch.Put(space)
+	space := e.encoder.borrow()
+	defer e.encoder.giveBack(space)
 	// Only the runs with a debut are encoded, and for this scrape alone.
 	once := Encoded{encoder: e.encoder, runs: *kept}
 	for i, zeroed := range once.encodeRuns(space, &cluster) {

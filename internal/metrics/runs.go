@@ -45,6 +45,12 @@ func splitRuns(groups []*rebalance.Group) iter.Seq[[]*rebalance.Group] {
 	}
 }
 
+// sameSeries compares what the families that go by runs read. Other fields, such as the last commit, change at every poll.
+func sameSeries(a, b *rebalance.Group) bool {
+	return a == b || a.Name == b.Name && a.Total == b.Total && a.Causes == b.Causes && a.Durations == b.Durations &&
+		a.Moved == b.Moved && a.Generation == b.Generation && a.Static == b.Static
+}
+
 // encodeRuns returns the samples of the families that go by runs.
 func (e *Encoded) encodeRuns(space *scratch, cluster *view.Cluster) map[int]samples {
 	all, next := map[int]samples{}, runs{cluster.Limits, map[string]run{}}
@@ -58,10 +64,10 @@ func (e *Encoded) encodeRuns(space *scratch, cluster *view.Cluster) map[int]samp
 	for report.Groups = range splitRuns(cluster.Rebalances.Groups) {
 		first := report.Groups[0].Name
 		current := e.runs.byFirst[first]
-		// A group in a report never changes, so the same pointer means the same series.
-		if e.runs.limits != cluster.Limits || !slices.Equal(current.groups, report.Groups) {
+		same := e.runs.limits == cluster.Limits && slices.EqualFunc(current.groups, report.Groups, sameSeries)
+		if current.groups = report.Groups; !same {
 			before := current.samples
-			current = run{slices.Clone(report.Groups), map[int]samples{}}
+			current.samples = map[int]samples{}
 			for i := range all {
 				current.samples[i] = space.encode(&e.encoder.families[i], &narrowed, before[i])
 			}

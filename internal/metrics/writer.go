@@ -106,6 +106,9 @@ func (w *Writer) appendStart(text []byte, suffix string, labels []string) []byte
 func (w *Writer) finish(value float64) {
 	if value == math.Trunc(value) && math.Abs(value) < 1<<62 {
 		w.text = strconv.AppendInt(w.text, int64(value), 10)
+	} else if tenths := int64(value*10 + 0.5); value > 0 && value < 1e12 && float64(tenths)/10 == value {
+		// Ages are in tenths of a second, and a quarter of the page.
+		w.text = append(strconv.AppendInt(w.text, tenths/10, 10), '.', byte('0'+tenths%10))
 	} else {
 		w.text = strconv.AppendFloat(w.text, value, 'g', -1, 64)
 	}

@@ -27,6 +27,8 @@ func FuzzWriterAgreesWithExpfmt(f *testing.F) {
 	f.Add("orders", "a\"b\\c\nd", 1.0)
 	f.Add("주문/ x", "\xff", 0.25)
 	f.Add("\xff", "␛ff", 9e18)
+	f.Add("a", "b", 86400.3)
+	f.Add("a", "b", 0.1)
 	f.Add("\x00", "", -3.0)
 	f.Fuzz(func(t *testing.T, one, other string, value float64) {
 		if one == other || math.IsNaN(value) {

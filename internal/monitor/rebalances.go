@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagscope/collector/snapshot"
+	"lagscope/internal/beat"
 	"lagscope/internal/view"
 	"lagscope/rebalance"
 	"lagscope/rebalance/watch"
@@ -102,15 +103,13 @@ func (r *rebalances) run(ctx context.Context) {
 	questions := make(chan []rebalance.Question, maxQuestions)
 	background.Go(func() { r.answer(ctx, questions) })
 
-	ticker := time.NewTicker(foldTick)
-	defer ticker.Stop()
 	var publishedAt time.Time
 	var rest time.Duration
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-time.After(time.Until(beat.Next(time.Now(), foldTick))):
 		}
 		var progress rebalance.Progress
 		r.with(func(fold *rebalance.Fold) { progress = fold.Advance(time.Now()) })

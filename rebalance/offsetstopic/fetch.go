@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// pace is the least time between fetches that find the end. Unpaced, there would be one for each commit.
-	pace = 550 * time.Millisecond
+	// pace is the time between fetches that find the end: three of the state watch's beats.
+	// Unpaced, there would be a fetch for each commit.
+	pace = 600 * time.Millisecond
 	// maxWait lets a quiet broker answer as soon as there is a record.
 	maxWait  = 400 * time.Millisecond
 	maxBytes = 1 << 20

@@ -11,6 +11,7 @@ import (
 
 	"lagscope/collector/snapshot"
 	"lagscope/internal/batch"
+	"lagscope/internal/beat"
 	"lagscope/internal/filter"
 	"lagscope/internal/kafka"
 )
@@ -190,7 +191,7 @@ func (r *Reader) Run(ctx context.Context, broker int32) {
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(time.Until(began.Add(pace))):
+		case <-time.After(time.Until(beat.Next(began, pace))):
 		}
 	}
 }

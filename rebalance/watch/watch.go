@@ -12,6 +12,7 @@ import (
 
 	"lagscope/collector/groups"
 	"lagscope/collector/snapshot"
+	"lagscope/internal/beat"
 	"lagscope/internal/kafka"
 	"lagscope/rebalance"
 )
@@ -69,21 +70,22 @@ func New(client *kafka.Client, broker int32, config Config) *Watcher {
 // Run looks until the context ends.
 func (w *Watcher) Run(ctx context.Context) {
 	for {
-		began, pause := time.Now(), w.config.Interval
+		began := time.Now()
+		next := beat.Next(began, w.config.Interval)
 		err := w.Look(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		w.config.Status(w.broker, err)
 		if errors.Is(err, groups.ErrNoStateFilter) || kafka.Denied(err) {
-			pause = longPause
+			next = began.Add(longPause)
 		} else if err != nil && !errors.Is(err, kerr.CoordinatorLoadInProgress) { // loading takes milliseconds
-			pause = max(pause, failurePause)
+			next = began.Add(max(w.config.Interval, failurePause))
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(time.Until(began.Add(pause))):
+		case <-time.After(time.Until(next)):
 		}
 	}
 }

@@ -1,0 +1,17 @@
+package beat_test
+
+import (
+	"testing"
+	"time"
+
+	"lagscope/internal/beat"
+)
+
+func TestLoopsThatStartApartFallInStep(t *testing.T) {
+	const period = 200 * time.Millisecond
+	for began, want := range map[int64]int64{1000: 1200, 1003: 1200, 999: 1200, 1099: 1200, 1101: 1400} {
+		if got := beat.Next(time.UnixMilli(began), period).UnixMilli(); got != want {
+			t.Errorf("after %d ms comes %d, want %d", began, got, want)
+		}
+	}
+}
