@@ -16,7 +16,7 @@ const (
 	// leastPercent bounds the work of collecting while the heap is at its peak or growing.
 	leastPercent = 12
 	// remembered is more collections than one poll causes, so that one of them was at rest.
-	remembered = 8
+	remembered = 16
 	// smallHeap is not worth collecting more often.
 	smallHeap = 8 << 20
 )
