@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -45,7 +46,9 @@ func TestAFailedRequestKeepsThePairThenWithdrawsIt(t *testing.T) {
 			if !cluster.LastComplete.Equal(healthy.At) {
 				t.Error("the poll counts as complete")
 			}
-			r.now = r.now.Add(snapshot.MaxStaleness)
+			r.now = r.now.Add(snapshot.MaxStaleness - time.Minute)
+			expectLags(t, r.poll(), "app", test.stale)
+			r.now = r.now.Add(30 * time.Second)
 			cluster = r.poll()
 			expectLags(t, cluster, "app", test.withdrawn)
 			if sum := lagcalc.SumOffsets(cluster.Group("app").Topics...); sum.Known() {

@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"math"
 	"slices"
 
 	"lagscope/collector/snapshot"
@@ -73,9 +74,10 @@ func addUncommitted(progress *snapshot.GroupTopic) {
 }
 
 func setOwners(group *snapshot.Group) (anyOwner bool) {
-	for member := range group.Members {
+	// Owner is small to save memory, and still has room for more members than a coordinator can serve.
+	for member := range min(len(group.Members), math.MaxInt16) {
 		for position := range group.PositionsOf(&group.Members[member]) {
-			position.Owner, anyOwner = int32(member), true
+			position.Owner, anyOwner = int16(member), true
 		}
 	}
 	return anyOwner

@@ -34,7 +34,7 @@ func (t *topicProgress) add(partition int32, offset, distance int64) {
 	if t.has(partition) && offset >= 0 {
 		t.Positions = append(t.Positions, snapshot.Position{
 			Partition: partition, Commit: offset, Distance: distance, Committed: true,
-			Reading: snapshot.Fresh, ReadAt: uint32(t.poll.startedAt.Unix()), Owner: snapshot.NoOwner,
+			Reading: snapshot.Fresh, Owner: snapshot.NoOwner,
 		})
 	}
 }
@@ -42,7 +42,7 @@ func (t *topicProgress) add(partition int32, offset, distance int64) {
 // fail takes a partition that may have a commit, which could not be read.
 func (t *topicProgress) fail(partition int32) {
 	if t.has(partition) {
-		t.Positions = append(t.Positions, t.poll.lastPosition(lastProgress(t.group.last, t.Topic), partition))
+		t.Positions = append(t.Positions, t.poll.carryPosition(t.group.last, &t.GroupTopic, partition))
 	}
 }
 
@@ -78,16 +78,24 @@ func lastProgress(last *snapshot.Group, topic *snapshot.Topic) *snapshot.GroupTo
 	return nil
 }
 
-// lastPosition stands in for a committed position that could not be refreshed.
-func (p *poll) lastPosition(last *snapshot.GroupTopic, partition int32) snapshot.Position {
+// carryPosition stands in for a committed position that could not be refreshed, and notes its age in progress.
+func (p *poll) carryPosition(lastGroup *snapshot.Group, progress *snapshot.GroupTopic, partition int32) snapshot.Position {
 	position := snapshot.Position{Partition: partition}
-	if last != nil {
+	var readAt time.Time
+	if last := lastProgress(lastGroup, progress.Topic); last != nil {
 		if was := last.Position(partition); was != nil {
-			position = *was
+			if position, readAt = *was, lastGroup.CommitsAt; was.Reading != snapshot.Fresh {
+				readAt = time.Unix(int64(last.StaleSince[partition]), 0)
+			}
 		}
 	}
 	position.Committed, position.Owner = true, snapshot.NoOwner
-	position.Reading = p.aged(position.Reading, time.Unix(int64(position.ReadAt), 0))
+	if position.Reading = p.aged(position.Reading, readAt); position.Reading == snapshot.Stale {
+		if progress.StaleSince == nil {
+			progress.StaleSince = map[int32]uint32{}
+		}
+		progress.StaleSince[partition] = uint32(readAt.Unix())
+	}
 	return position
 }
 
@@ -108,7 +116,8 @@ func (p *poll) measure(group *snapshot.Group) {
 	if group.Type == snapshot.Share {
 		return
 	}
-	for _, progress := range group.Topics {
+	for topic := range group.Topics {
+		progress := &group.Topics[topic]
 		for i := range progress.Positions {
 			position := &progress.Positions[i]
 			if position.Reading != snapshot.Fresh {
@@ -119,7 +128,7 @@ func (p *poll) measure(group *snapshot.Group) {
 				continue
 			}
 			owner := position.Owner
-			*position = p.lastPosition(lastProgress(p.last.Group(group.Name), progress.Topic), position.Partition)
+			*position = p.carryPosition(p.last.Group(group.Name), progress, position.Partition)
 			position.Owner = owner
 		}
 	}

@@ -35,7 +35,7 @@ type ruling struct {
 	verdict Status
 	reason  Reason
 	place   Place
-	owner   int32
+	owner   int16
 	age     float32
 	waited  millis
 }

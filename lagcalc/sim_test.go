@@ -112,7 +112,7 @@ func (s *sim) snapshot() *snapshot.Cluster {
 	for i := range s.logs {
 		log := &s.logs[i]
 		topic.Partitions[i] = snapshot.Partition{Start: log.start, Stable: log.stable(), End: log.end(), ReadAt: s.now.UnixMilli()}
-		position := snapshot.Position{Partition: int32(i), Owner: int32(min(len(group.Members), 1) - 1)}
+		position := snapshot.Position{Partition: int32(i), Owner: int16(min(len(group.Members), 1) - 1)}
 		if s.commits[i] != noCommit {
 			position.Commit, position.Distance, position.Committed = s.commits[i], log.end()-s.commits[i], true
 		}

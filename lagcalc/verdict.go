@@ -120,7 +120,7 @@ func (j *judge) stallReason() Reason {
 }
 
 // progresses reports whether a member has just moved any of its commits.
-func (j *judge) progresses(member int32) bool {
+func (j *judge) progresses(member int16) bool {
 	for i := range j.group.Topics {
 		for k, position := range j.group.Topics[i].Positions {
 			if position.Owner == member && j.state.topics[i].positions[k].has(advanced) {

@@ -106,6 +106,8 @@ type GroupTopic struct {
 	// Positions has, in ascending order, the partitions with a commit, and all
 	// the others too if the topic is Subscribed.
 	Positions []Position
+	// StaleSince has, by partition, when each Stale position was read, in Unix seconds.
+	StaleSince map[int32]uint32
 	// OmittedCommits counts the partitions with a commit that were left out because no member holds them.
 	OmittedCommits int
 }
@@ -114,19 +116,18 @@ type GroupTopic struct {
 const NoOwner = -1
 
 // Position is a group's progress on one partition. Commit and Distance always
-// come from one poll, the commit read first.
+// come from one poll, the commit read first. There is one for every group-partition,
+// so it is kept to 24 bytes.
 type Position struct {
 	// Commit is the committed offset, or a share group's start offset.
 	Commit int64
 	// Distance is the high watermark minus Commit, so negative for a commit past
 	// the end. For a share group it is the lag that the broker reports.
-	Distance int64
-	// ReadAt is when the pair was read, in Unix seconds.
-	ReadAt    uint32
+	Distance  int64
 	Partition int32
 	// Owner indexes the group's Members, or is NoOwner. Of the several members
 	// that share a partition in a share group it names one.
-	Owner int32
+	Owner int16
 	// Committed is false if the group has no commit here.
 	Committed bool
 	// Reading covers Commit and Distance. It is Unknown without a commit.

@@ -162,7 +162,7 @@ func (s *Scene) read(g *Group, polled *snapshot.Cluster) *snapshot.Group {
 				commits[i] = min(commits[i]+g.Pace(i), end)
 			}
 			progress.Positions = append(progress.Positions, snapshot.Position{
-				Commit: commits[i], Distance: end - commits[i], ReadAt: uint32(s.Now.Unix()), Partition: int32(i),
+				Commit: commits[i], Distance: end - commits[i], Partition: int32(i),
 				Owner: snapshot.NoOwner, Committed: true, Reading: snapshot.Fresh,
 			})
 		}
@@ -171,7 +171,7 @@ func (s *Scene) read(g *Group, polled *snapshot.Cluster) *snapshot.Group {
 	slices.SortFunc(group.Topics, func(a, b snapshot.GroupTopic) int { return strings.Compare(a.Topic.Name, b.Topic.Name) })
 	for i := range group.Members {
 		for position := range group.PositionsOf(&group.Members[i]) {
-			position.Owner = int32(i)
+			position.Owner = int16(i)
 		}
 	}
 	return group
