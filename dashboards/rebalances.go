@@ -11,8 +11,10 @@ func rebalances() board {
 	total, spent, timed := s.of("rebalances_total"), s.of("rebalance_duration_seconds_sum"), s.of("rebalance_duration_seconds_count")
 	moved, evictions := s.of("rebalance_partitions_moved_total"), s.of("rebalance_causes_total", `cause=~"max_poll_interval|session_timeout|member_removed"`)
 	inFiveMinutes := once("round(increase(" + total + "[5m]))")
+	// Most groups do not rebalance, and dropping them before the max takes most of the time off.
+	buckets := rate(s.of("rebalance_duration_seconds_bucket")) + " and ignoring (le) " + rate(timed) + " > 0"
 	quantile := func(legend string, q float64) query {
-		return query{legend, fmt.Sprintf("histogram_quantile(%g, sum by (le) (%s)) >= 0", q, once(rate(s.of("rebalance_duration_seconds_bucket")), "le"))}
+		return query{legend, fmt.Sprintf("histogram_quantile(%g, sum by (le) (%s)) >= 0", q, once(buckets, "le"))}
 	}
 	return board{
 		name: "rebalances", title: "Rebalances", about: "Which groups rebalance, why, and at what cost.",
@@ -77,5 +79,5 @@ func ofRebalancing(total string, columns ...column) []column {
 func ratesByCause(s scope) chart {
 	return chart{title: "Rebalances by cause", about: "A cause is counted a few seconds after the rebalance, once the evidence has settled. docs/rebalances.md explains each.",
 		unit: eachMinute, stacked: true, empty: "No rebalances",
-		queries: line("{{cause}}", "sum by (cause) ("+once(perMinute(s.of("rebalance_causes_total")), "cause")+") > 0")}
+		queries: line("{{cause}}", "sum by (cause) ("+once(perMinute(s.of("rebalance_causes_total"))+" > 0", "cause")+")")}
 }
