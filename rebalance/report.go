@@ -121,7 +121,7 @@ func (r *Report) IsLive(source Source) bool { return r != nil && slices.Contains
 // empty, oldest first. It is never nil.
 func (r *Report) History(group string) []*Rebalance {
 	history := []*Rebalance{}
-	if g := r.Group(group); g != nil {
+	if g := r.Group(group); g != nil && group != "" {
 		return append(history, g.Recent...)
 	}
 	if r == nil || group != "" {
