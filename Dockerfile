@@ -1,12 +1,12 @@
 ARG GO_IMAGE=golang:1.26
-# The classic builder sets neither BUILDPLATFORM nor TARGETARCH, and builds for its own machine.
-FROM --platform=${BUILDPLATFORM:-linux} $GO_IMAGE AS build
+# The build stage names no platform: Docker's classic builder and older buildah releases do not set BUILDPLATFORM.
+FROM $GO_IMAGE AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG TARGETARCH VERSION=dev REVISION=unknown
-RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -o /lagscope \
+ARG VERSION=dev REVISION=unknown
+RUN CGO_ENABLED=0 go build -trimpath -o /lagscope \
     -ldflags "-s -w -X github.com/prometheus/common/version.Version=$VERSION -X github.com/prometheus/common/version.Revision=$REVISION" .
 
 # The time zones are compiled into the binary.

@@ -8,7 +8,7 @@ import (
 )
 
 func TestTheDockerfileSuitsTheClassicBuilder(t *testing.T) {
-	needsBuildKit := regexp.MustCompile(`--platform=\$(\w+|\{\w+\})\s|--(mount|chmod|link)\b|<<`)
+	needsBuildKit := regexp.MustCompile(`--platform=|--(mount|chmod|link)\b|<<`)
 	if found := needsBuildKit.FindAll(read(t, "Dockerfile"), -1); len(found) > 0 {
 		t.Errorf("only BuildKit understands %q", found)
 	}
