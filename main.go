@@ -2,15 +2,20 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/signal"
 	"syscall"
 
+	"github.com/prometheus/common/version"
+
 	"lagscope/internal/cli"
 )
 
 func main() {
+	// Release builds set it with the linker.
+	version.Version = cmp.Or(version.Version, "dev")
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop; a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
