@@ -7,3 +7,9 @@ client-tools:
 	test -x "$(CLIENT_PYTHON)/bin/pip" || python3 -m venv "$(CLIENT_PYTHON)"
 	"$(CLIENT_PYTHON)/bin/pip" install --quiet --disable-pip-version-check -r test/clients/python/requirements.txt
 	go -C test/clients/golang mod download
+
+# The Go consumers are a module of their own, which the checks at the top do not reach.
+CHECKS += client-check
+.PHONY: client-check
+client-check: $(GOLANGCI)
+	cd test/clients/golang && $(GOLANGCI) run --allow-parallel-runners && go vet ./...
