@@ -18,7 +18,6 @@ import (
 )
 
 const (
-	offsetsTopic = "__consumer_offsets"
 	// metadataTries bounds the brokers of the last poll that are asked before any other address.
 	metadataTries = 2
 	// metadataTimeouts ends the search, so that a large cluster that is silent is soon reported as down.
@@ -151,14 +150,14 @@ func (p *poll) takeTopics(topics []kmsg.MetadataResponseTopic) {
 			next.TopicNames[from.TopicID] = name
 		}
 		wanted := p.config.Filter.Topic(name)
-		if !wanted && name != offsetsTopic {
+		if !wanted && name != kafka.OffsetsTopic {
 			continue
 		}
 		topic := p.topicOf(from)
 		if topic == nil {
 			continue
 		}
-		if name == offsetsTopic {
+		if name == kafka.OffsetsTopic {
 			next.OffsetsTopic = topic
 		}
 		if wanted {

@@ -39,7 +39,7 @@ func classicDescription(group *kmsg.DescribeGroupsResponseGroup) snapshot.Descri
 	for i := range group.Members {
 		from, member := &group.Members[i], &description.Members[i]
 		*member = snapshot.Member{
-			ID: from.MemberID, InstanceID: text(from.InstanceID), ClientID: from.ClientID, Host: from.ClientHost,
+			ID: from.MemberID, InstanceID: kafka.Text(from.InstanceID), ClientID: from.ClientID, Host: from.ClientHost,
 			Epoch: snapshot.NoEpoch,
 		}
 		if !readable {
@@ -93,7 +93,7 @@ func DecodeSubscription(blob []byte) (Subscription, bool) {
 		}
 	}
 	if version >= 3 {
-		subscription.Rack = text(reader.NullableString())
+		subscription.Rack = kafka.Text(reader.NullableString())
 	}
 	return subscription, true
 }

@@ -145,10 +145,3 @@ func sortedSet(names []string) []string {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
-
-func text(nullable *string) string {
-	if nullable == nil {
-		return ""
-	}
-	return *nullable
-}

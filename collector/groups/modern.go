@@ -22,9 +22,9 @@ func describeConsumer(ctx context.Context, client *kafka.Client, broker int32, n
 		members := make([]snapshot.Member, len(group.Members))
 		for j, member := range group.Members {
 			members[j] = snapshot.Member{
-				ID: member.MemberID, InstanceID: text(member.InstanceID), ClientID: member.ClientID,
-				Host: member.ClientHost, Rack: text(member.RackID), Epoch: member.MemberEpoch,
-				Subscription: sortedSet(member.SubscribedTopics), Pattern: text(member.SubscribedTopicRegex),
+				ID: member.MemberID, InstanceID: kafka.Text(member.InstanceID), ClientID: member.ClientID,
+				Host: member.ClientHost, Rack: kafka.Text(member.RackID), Epoch: member.MemberEpoch,
+				Subscription: sortedSet(member.SubscribedTopics), Pattern: kafka.Text(member.SubscribedTopicRegex),
 				Assignment: consumerAssignment(client, member.Assignment), Target: consumerAssignment(client, member.TargetAssignment),
 			}
 		}
@@ -60,7 +60,7 @@ func describeShare(ctx context.Context, client *kafka.Client, broker int32, name
 				assignment = append(assignment, snapshot.TopicPartitions{Topic: client.TopicName(topic.Topic, topic.TopicID), Partitions: topic.Partitions})
 			}
 			members[j] = snapshot.Member{
-				ID: member.MemberID, ClientID: member.ClientID, Host: member.ClientHost, Rack: text(member.RackID),
+				ID: member.MemberID, ClientID: member.ClientID, Host: member.ClientHost, Rack: kafka.Text(member.RackID),
 				Epoch: member.MemberEpoch, Subscription: sortedSet(member.SubscribedTopicNames), Assignment: tidy(assignment),
 			}
 		}
@@ -85,13 +85,13 @@ func describeStreams(ctx context.Context, client *kafka.Client, broker int32, na
 		members := make([]snapshot.Member, len(group.Members))
 		for j, member := range group.Members {
 			members[j] = snapshot.Member{
-				ID: member.MemberID, InstanceID: text(member.InstanceID), ClientID: member.ClientID,
-				Host: member.ClientHost, Rack: text(member.RackID), Epoch: member.MemberEpoch, Subscription: subscription,
+				ID: member.MemberID, InstanceID: kafka.Text(member.InstanceID), ClientID: member.ClientID,
+				Host: member.ClientHost, Rack: kafka.Text(member.RackID), Epoch: member.MemberEpoch, Subscription: subscription,
 				Assignment: taskPartitions(member.Assignment, inputs), Target: taskPartitions(member.TargetAssignment, inputs),
 			}
 		}
 		groups[i] = described{snapshot.Description{
-			Name: group.Group, ProtocolType: string(snapshot.Streams), State: group.State, Assignor: text(group.AssignorName),
+			Name: group.Group, ProtocolType: string(snapshot.Streams), State: group.State, Assignor: kafka.Text(group.AssignorName),
 			Epoch: group.Epoch, AssignmentEpoch: group.AssignmentEpoch, Members: members,
 			AssignmentKnown: len(inputs) > 0 || len(members) == 0,
 		}, group.ErrorCode}

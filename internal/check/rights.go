@@ -12,8 +12,6 @@ import (
 	"lagscope/internal/kafka"
 )
 
-const offsetsTopic = "__consumer_offsets"
-
 // right is one ACL that the exporter uses.
 type right struct {
 	operation, resource string
@@ -65,7 +63,7 @@ func (c *checker) checkReading(ctx context.Context, found *inventory) {
 		c.judge(right{operation: "Read", resource: "topic", on: on, cost: cost, iamAction: "ReadData"}, c.onTopics(ctx, found, kmsg.ACLOperationRead, topics))
 	}
 	if c.OffsetsTopic {
-		read(offsetsTopic, "rebalances are seen by polling alone: short ones can be missed, and a time-out is not told from a clean leave", []string{offsetsTopic})
+		read(kafka.OffsetsTopic, "rebalances are seen by polling alone: short ones can be missed, and a time-out is not told from a clean leave", []string{kafka.OffsetsTopic})
 	}
 	if c.RecordTimes && len(found.watched) > 0 {
 		read("topics", "lag in seconds takes a search by timestamp, and a transaction marker cannot be told from unread data", found.watched)

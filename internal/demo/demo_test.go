@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+
+	"lagscope/internal/kafka"
 )
 
 // What the exporter makes of the scripts is checked in test/prometheus.
@@ -22,7 +24,7 @@ func TestScriptsStartAndEnd(t *testing.T) {
 			t.Fatalf("%s did not commit: %v", group, err)
 		}
 	}
-	for _, topic := range []string{LogTopic, offsetsTopic} {
+	for _, topic := range []string{LogTopic, kafka.OffsetsTopic} {
 		if cluster.fake.PartitionInfo(topic, 0).HighWatermark == 0 {
 			t.Errorf("nothing was written to %s", topic)
 		}

@@ -9,9 +9,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-)
 
-const offsetsTopic = "__consumer_offsets"
+	"lagscope/internal/kafka"
+)
 
 // journal makes up for what kfake lacks: it writes the coordinator's state to the offsets
 // topic as a broker does, so that the exporter can count rebalances and infer their causes.
@@ -126,10 +126,10 @@ func (j *journal) write(ctx context.Context, g *journalled, info *kfake.GroupInf
 		delete(g.written, string(e.key))
 	}
 	for gone := range g.written {
-		j.cluster.producer.Produce(ctx, &kgo.Record{Topic: offsetsTopic, Key: []byte(gone)}, nil)
+		j.cluster.producer.Produce(ctx, &kgo.Record{Topic: kafka.OffsetsTopic, Key: []byte(gone)}, nil)
 	}
 	for _, e := range changed {
-		j.cluster.producer.Produce(ctx, &kgo.Record{Topic: offsetsTopic, Key: e.key, Value: e.value}, nil)
+		j.cluster.producer.Produce(ctx, &kgo.Record{Topic: kafka.OffsetsTopic, Key: e.key, Value: e.value}, nil)
 	}
 	g.written = present
 }

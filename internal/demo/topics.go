@@ -8,6 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"lagscope/internal/kafka"
 )
 
 const (
@@ -39,7 +41,7 @@ func topics() []topic {
 		{name: "campaigns", partitions: 1, rate: 2, retention: retention},
 		{name: "countries", partitions: 1, retention: forever},
 		{name: LogTopic, partitions: 1, retention: time.Minute},
-		{name: offsetsTopic, partitions: 1, retention: time.Minute},
+		{name: kafka.OffsetsTopic, partitions: 1, retention: time.Minute},
 	}
 }
 
@@ -67,7 +69,7 @@ func (c *Cluster) createPast(ctx context.Context) error {
 	for _, t := range topics() {
 		settings := map[string]string{
 			"retention.ms":      strconv.FormatInt(t.retention.Milliseconds(), 10),
-			"kfake.is_internal": strconv.FormatBool(t.name == offsetsTopic),
+			"kfake.is_internal": strconv.FormatBool(t.name == kafka.OffsetsTopic),
 		}
 		if err := c.fake.CreateTopic(t.name, t.partitions, settings); err != nil {
 			return err

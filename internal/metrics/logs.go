@@ -41,7 +41,7 @@ func logFamilies() []Family {
 // increase() sees the first failure, and for no name that only a log has given.
 func loggedCounter(name, help string, tally func(*logs.GroupReport) logs.Tally) Family {
 	return Family{
-		Name: "kafka_consumergroup_" + name, Help: help + " Needs logs.",
+		Name: groupPrefix + name, Help: help + " Needs logs.",
 		Type: Counter, Labels: []string{groupLabel}, Part: view.Logs, Detail: view.PerGroup,
 		Write: func(w *Writer, c *view.Cluster) {
 			for _, group := range c.Snapshot.Groups {

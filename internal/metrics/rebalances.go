@@ -59,7 +59,7 @@ func rebalanceFamilies() []Family {
 
 func rebalanceFamily(name, help string, kind Type, write func(*Writer, *rebalance.Group), labels ...string) Family {
 	return Family{
-		Name: "kafka_consumergroup_" + name, Help: help, Type: kind, Labels: append([]string{groupLabel}, labels...),
+		Name: groupPrefix + name, Help: help, Type: kind, Labels: append([]string{groupLabel}, labels...),
 		Part: view.Rebalances, Detail: view.PerGroup,
 		Write: func(w *Writer, c *view.Cluster) {
 			for _, g := range c.Rebalances.Groups {

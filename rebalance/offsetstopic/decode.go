@@ -12,6 +12,7 @@ import (
 
 	"lagscope/collector/groups"
 	"lagscope/collector/snapshot"
+	"lagscope/internal/kafka"
 	"lagscope/rebalance"
 )
 
@@ -162,13 +163,6 @@ func tombstone(e rebalance.Event) (rebalance.Event, outcome) {
 	return e, decoded
 }
 
-func text(nullable *string) string {
-	if nullable == nil {
-		return ""
-	}
-	return *nullable
-}
-
 func timeoutsOf(m *snapshot.Member, sessionMillis, rebalanceMillis int32) rebalance.Timeouts {
 	return rebalance.Timeouts{
 		Member:  rebalance.Member{ClientID: m.ClientID, Host: m.Host, InstanceID: m.InstanceID, ID: m.ID},
@@ -182,12 +176,12 @@ func decodeClassic(e rebalance.Event, value []byte) (rebalance.Event, outcome) {
 		return e, skipped
 	}
 	d := &snapshot.Description{
-		Name: e.Group, Type: snapshot.Classic, ProtocolType: record.ProtocolType, State: snapshot.Empty, Assignor: text(record.Protocol),
+		Name: e.Group, Type: snapshot.Classic, ProtocolType: record.ProtocolType, State: snapshot.Empty, Assignor: kafka.Text(record.Protocol),
 		Coordinator: -1, Epoch: record.Generation, AssignmentKnown: record.ProtocolType == groups.ConsumerProtocol || len(record.Members) == 0,
 	}
 	for _, from := range record.Members {
 		member := snapshot.Member{
-			ID: from.MemberID, InstanceID: text(from.InstanceID), ClientID: from.ClientID, Host: strings.TrimPrefix(from.ClientHost, "/"),
+			ID: from.MemberID, InstanceID: kafka.Text(from.InstanceID), ClientID: from.ClientID, Host: strings.TrimPrefix(from.ClientHost, "/"),
 		}
 		if record.ProtocolType == groups.ConsumerProtocol {
 			subscription, _ := groups.DecodeSubscription(from.Subscription)
@@ -210,9 +204,9 @@ func readMember(e *rebalance.Event, fields *kbin.Reader) {
 	m := &snapshot.Member{ID: e.Member.ID}
 	e.Record = m
 	if e.Type != snapshot.Share {
-		m.InstanceID = text(fields.CompactNullableString())
+		m.InstanceID = kafka.Text(fields.CompactNullableString())
 	}
-	m.Rack, m.ClientID, m.Host = text(fields.CompactNullableString()), fields.CompactString(), strings.TrimPrefix(fields.CompactString(), "/")
+	m.Rack, m.ClientID, m.Host = kafka.Text(fields.CompactNullableString()), fields.CompactString(), strings.TrimPrefix(fields.CompactString(), "/")
 	if e.Type != snapshot.Streams {
 		m.Subscription = []string{}
 		for n := fields.CompactArrayLen(); n > 0 && fields.Ok(); n-- {
@@ -227,7 +221,7 @@ func readMember(e *rebalance.Event, fields *kbin.Reader) {
 		e.Timeouts = []rebalance.Timeouts{timeoutsOf(m, 0, fields.Int32())}
 		return
 	}
-	m.Pattern = text(fields.CompactNullableString())
+	m.Pattern = kafka.Text(fields.CompactNullableString())
 	rebalanceMillis := fields.Int32()
 	fields.CompactNullableString() // the assignor
 	var sessionMillis int32

@@ -62,8 +62,8 @@ func (n *topicNames) of(id snapshot.TopicID) string {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{TopicID: id}}
 	response, err := kafka.AskVia[*kmsg.MetadataResponse](ctx, n.client, n.client, request)
-	if err == nil && len(response.Topics) == 1 && text(response.Topics[0].Topic) != "" {
-		name = text(response.Topics[0].Topic)
+	if err == nil && len(response.Topics) == 1 && kafka.Text(response.Topics[0].Topic) != "" {
+		name = kafka.Text(response.Topics[0].Topic)
 	}
 	n.lookedUp[id] = name
 	return name

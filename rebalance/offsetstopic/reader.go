@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	name = "__consumer_offsets"
+	name = kafka.OffsetsTopic
 	// deniedPause is long because a broker logs every denial.
 	deniedPause = 10 * time.Minute
 	// maxUnread is for how long a partition may fail or be behind before the reader no longer vouches for the topic.
